@@ -1,0 +1,83 @@
+"""Items: `{"json": {...}}` objects, which users may also write without that wrapper."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NoReturn, NotRequired, TypedDict, cast
+
+from taskcell import codec
+from taskcell.errors import InvalidInput
+from taskcell.options import Items
+
+ITEM_KEYS = frozenset({"json", "binary", "pairedItem", "error", "index"})
+
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_TYPE_NAMES = {str: "text", int: "a number", float: "a number", bool: "a boolean", list: "a list"}
+
+
+class Item(TypedDict):
+    json: dict[str, Any]
+    binary: NotRequired[dict[str, Any]]
+    pairedItem: NotRequired[Any]
+
+
+def as_items(entries: Iterable[object]) -> list[Item]:
+    """Wrap each plain object as an item, and leave those that are items already."""
+    items = []
+    for index, entry in enumerate(entries):
+        if not isinstance(entry, dict):
+            entry = _as_dict(entry, index)
+        is_item = isinstance(entry.get("json"), dict) and entry.keys() <= ITEM_KEYS
+        items.append(entry if is_item else {"json": entry})
+    return cast(list[Item], items)
+
+
+def _as_dict(entry: object, index: int) -> dict[Any, Any]:
+    if isinstance(entry, Mapping):
+        return dict(entry)
+    found = "null" if entry is None else _TYPE_NAMES.get(type(entry), type(entry).__name__)
+    raise InvalidInput(f'item {index} is {found}, but an item is an object, such as {{"value": 1}}')
+
+
+def items_json(items: Items | None) -> bytes:
+    """The input of a task. With none, a script runs on one empty item, as after a trigger."""
+    if isinstance(items, bytes):
+        return items
+    entries = [{}] if items is None else [items] if isinstance(items, Mapping) else items
+    return codec.encode_input("items", as_items(entries))
+
+
+def read_items(data: bytes) -> list[Item]:
+    """Parse a user's file, which holds a JSON list, one object or JSON Lines."""
+    try:
+        values = list(_values_in(codec.mend_surrogates(data).decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"byte {error.start} is not UTF-8; save the file as UTF-8") from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InvalidInput(f"not valid JSON at {place}: {error.msg}") from None
+    except RecursionError:
+        raise InvalidInput("the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise InvalidInput(f"not valid JSON: {error}") from None
+    if not values:
+        raise InvalidInput("it is empty; write [] for no items")
+    return as_items(values[0] if len(values) == 1 and isinstance(values[0], list) else values)
+
+
+def _values_in(text: str) -> Iterator[object]:
+    decoder = json.JSONDecoder(parse_constant=_refuse_number, parse_float=_finite)
+    position = 0
+    while start := _NOT_SPACE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        yield value
+
+
+def _finite(literal: str) -> float:
+    number = float(literal)
+    return number if math.isfinite(number) else _refuse_number(literal)
+
+
+def _refuse_number(literal: str) -> NoReturn:
+    raise ValueError(f"{literal} is not a number that JSON can hold; write null instead")

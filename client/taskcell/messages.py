@@ -1,0 +1,85 @@
+"""Translates between the client's types and the contract's messages."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from taskcell import codec
+from taskcell.errors import InvalidInput, TaskError
+from taskcell.options import Limits, Options
+from taskcell.result import Result, Timings, Usage
+from taskcell.v1 import task_pb2 as pb
+from taskcell.verdict import Verdict
+
+T = TypeVar("T")
+
+LANGUAGES = {"python": pb.LANGUAGE_PYTHON, "javascript": pb.LANGUAGE_JAVASCRIPT}
+LANGUAGE_NAMES = {number: name for name, number in LANGUAGES.items()}
+MODES = {"all_items": pb.MODE_ALL_ITEMS, "each_item": pb.MODE_EACH_ITEM, "value": pb.MODE_VALUE}
+VERDICTS = {pb.Verdict.Value(f"VERDICT_{verdict.name}"): verdict for verdict in Verdict}
+
+
+def task_message(code: str, items: bytes, options: Options) -> pb.Task:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    task = pb.Task(
+        language=_choose("language", options.get("language", "python"), LANGUAGES),
+        mode=_choose("mode", options.get("mode", "all_items"), MODES),
+        items=items,
+        context=codec.encode_input("context", options.get("context", b"")),
+        continue_on_error=options.get("continue_on_error", False),
+    )
+    try:
+        task.code = code
+        task.isolation_key = options.get("isolation_key", "")
+    except ValueError:
+        raise InvalidInput("the code or isolation key holds half of a surrogate pair") from None
+    if limits := options.get("limits"):
+        _set_limits(task.limits, limits)
+    return task
+
+
+def _choose(what: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise InvalidInput(f"{what} must be one of {', '.join(choices)}, not {name!r}")
+    return choices[name]
+
+
+def _set_limits(message: pb.Limits, limits: Limits) -> None:
+    for name, value in vars(limits).items():
+        if value is None:
+            continue
+        # On the wire zero means "the tenant's limit", the opposite of what it would be meant as.
+        if not value > 0:
+            raise InvalidInput(f"the limit {name} must be above zero, not {value}")
+        try:
+            setattr(message, name, value)
+        except (TypeError, ValueError):
+            raise InvalidInput(f"{value} is not a possible value for the limit {name}") from None
+
+
+def result_of(message: pb.Result, live_logs: list[str]) -> Result:
+    usage, timings = message.usage, message.timings
+    return Result(
+        error=None if message.verdict == pb.VERDICT_OK else _error_of(message),
+        logs=[*live_logs, *message.logs],
+        usage=Usage(usage.wall_seconds, usage.cpu_seconds, usage.peak_memory_bytes),
+        timings=Timings(timings.queued, timings.starting, timings.running, timings.finishing),
+        output=message.output,
+    )
+
+
+def _error_of(message: pb.Result) -> TaskError:
+    error = message.error
+    return TaskError(
+        VERDICTS[message.verdict],
+        error.type,
+        error.message,
+        error.line if error.HasField("line") else None,
+        error.item_index if error.HasField("item_index") else None,
+    )
+
+
+def failure(verdict: pb.Verdict.ValueType, message: str) -> pb.Result:
+    """The result of a task that the broker or runner ended. Its error is named for the verdict."""
+    name = VERDICTS[verdict].title().replace("_", "")
+    return pb.Result(verdict=verdict, error=pb.Error(type=name, message=message))

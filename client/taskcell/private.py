@@ -1,0 +1,61 @@
+"""A broker and runner of the client's own, in a child process that ends when this one does."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import weakref
+
+import msgspec
+
+from taskcell.endpoint import Endpoint
+from taskcell.errors import BrokerUnavailable
+
+
+class Greeting(msgspec.Struct):
+    """All that the child prints: where it listens, or why it cannot."""
+
+    address: str = ""
+    token: str = ""
+    error: str = ""
+
+
+class PrivateBroker:
+    def __init__(self) -> None:
+        if sys.platform != "linux":
+            raise BrokerUnavailable(
+                "cells need Linux: run the broker from the Docker image, and give its address"
+            )
+        self._process = subprocess.Popen(
+            # -P keeps a json.py in the working folder from being imported.
+            [sys.executable, "-P", "-m", "taskcell_cli.private_broker", str(os.getpid())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for our caller to act on
+        )
+        self.stop = weakref.finalize(self, _stop, self._process, os.getpid())
+        self._greeting = asyncio.ensure_future(asyncio.to_thread(self._read_greeting))
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    async def endpoint(self) -> Endpoint:
+        greeting = await asyncio.shield(self._greeting)
+        if greeting.error:
+            raise BrokerUnavailable(greeting.error)
+        return Endpoint(greeting.address, greeting.token)
+
+    def _read_greeting(self) -> Greeting:
+        assert self._process.stdout
+        with self._process.stdout as output:
+            line = output.readline()
+        if not line:
+            return Greeting(error="the private broker stopped before it was ready")
+        return msgspec.json.decode(line, type=Greeting)
+
+
+def _stop(process: subprocess.Popen[bytes], owner: int) -> None:
+    if os.getpid() == owner:  # a forked copy of us runs finalizers too
+        process.terminate()
+        process.wait()

@@ -1,0 +1,144 @@
+"""One Session stream, which carries any number of tasks at once."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import grpc
+
+from taskcell import messages
+from taskcell.endpoint import Endpoint
+from taskcell.errors import (
+    BrokerUnavailable,
+    InvalidInput,
+    QuotaExceeded,
+    TaskcellError,
+    TryLater,
+    Unauthorized,
+)
+from taskcell.functions import answer, answering_host_call
+from taskcell.options import HostFunctions, Options
+from taskcell.result import Result
+from taskcell.transport import MAX_PAYLOAD_BYTES, Outbox, authorization, error_of, open_channel
+from taskcell.v1 import task_pb2 as pb
+from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, TaskEvent
+
+_METHOD = "/taskcell.v1.BrokerService/Session"
+_STATUS_CODES = {code.value[0]: code for code in grpc.StatusCode}
+
+
+@dataclass
+class _Pending:
+    outcome: asyncio.Future[Result]
+    functions: HostFunctions
+    on_log: Callable[[str], object] | None
+    logs: list[str] = field(default_factory=list)
+    answers: set[asyncio.Task[None]] = field(default_factory=set)
+
+
+class Session:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.takes_tasks = True
+        self._endpoint = endpoint
+        self._channel = open_channel(endpoint)
+        self._outbox = Outbox()
+        self._pending: dict[int, _Pending] = {}
+        self._ids = itertools.count(1)
+        self.receiver = asyncio.create_task(self._receive())
+        """Lasts as long as the stream. Cancel it to hang up."""
+
+    async def run(self, code: str, items: bytes, options: Options) -> Result:
+        task_id, on_log = next(self._ids), options.get("on_log")
+        self._submit(task_id, messages.task_message(code, items, options), live_logs=bool(on_log))
+        outcome = asyncio.get_running_loop().create_future()
+        pending = self._pending[task_id] = _Pending(outcome, options.get("functions", {}), on_log)
+        try:
+            return await pending.outcome
+        finally:
+            for answering in pending.answers:
+                answering.cancel()
+            if self._pending.pop(task_id, None):
+                request = SessionRequest()
+                request.events.add().cancel.task_id = task_id
+                self._outbox.put(request)
+            if not (self.takes_tasks or self._pending):
+                self._outbox.close()
+
+    def _submit(self, task_id: int, task: pb.Task, *, live_logs: bool) -> None:
+        # gRPC would end the whole stream, and so every other task, over one message too large.
+        if (size := task.ByteSize()) > MAX_PAYLOAD_BYTES:
+            raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
+        request = SessionRequest()
+        submit = request.events.add().submit
+        submit.task_id, submit.live_logs = task_id, live_logs
+        submit.task.CopyFrom(task)
+        submit.task.nested = answering_host_call.get()
+        self._outbox.put(request)
+
+    async def _receive(self) -> None:
+        reason: TaskcellError = BrokerUnavailable("the connection to the broker was closed")
+        stream: grpc.aio.StreamStreamMultiCallable[bytes, SessionResponse]
+        stream = self._channel.stream_stream(_METHOD, None, SessionResponse.FromString)
+        try:
+            call = stream(self._outbox.batches(), metadata=authorization(self._endpoint))
+            async for response in call:
+                for event in response.events:
+                    self._handle(event)
+        except grpc.aio.AioRpcError as failure:
+            reason = error_of(failure, self._endpoint)
+        finally:
+            self.takes_tasks = False
+            self._outbox.close()
+            for task_id in list(self._pending):
+                self._fail(task_id, reason)
+            await self._channel.close(None)
+
+    def _handle(self, event: TaskEvent) -> None:
+        match event.WhichOneof("kind"):
+            case "finished":
+                pending = self._pending.pop(event.finished.task_id, None)
+                if pending and not pending.outcome.done():
+                    result = messages.result_of(event.finished.result, pending.logs)
+                    pending.outcome.set_result(result)
+            case "refused":
+                self._fail(event.refused.task_id, self._refusal(event.refused))
+            case "logs":
+                self._show(event.logs)
+            case "host_call":
+                if pending := self._pending.get(event.host_call.task_id):
+                    answering = asyncio.create_task(self._answer(event.host_call, pending))
+                    pending.answers.add(answering)
+                    answering.add_done_callback(pending.answers.discard)
+
+    def _refusal(self, refused: Refused) -> TaskcellError:
+        match _STATUS_CODES.get(refused.code):
+            case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                return QuotaExceeded(refused.message, refused.retry_after_seconds)
+            case grpc.StatusCode.UNAVAILABLE:
+                self.takes_tasks = False  # a new stream may reach another broker
+                return TryLater(refused.message, refused.retry_after_seconds)
+            case grpc.StatusCode.UNAUTHENTICATED | grpc.StatusCode.PERMISSION_DENIED:
+                return Unauthorized(refused.message)
+            case _:
+                return InvalidInput(refused.message)
+
+    def _show(self, logs: pb.Logs) -> None:
+        pending = self._pending.get(logs.task_id)
+        if not pending or not pending.on_log:
+            return
+        pending.logs += logs.lines
+        try:
+            for line in logs.lines:
+                pending.on_log(line)
+        except Exception as error:
+            self._fail(logs.task_id, error)
+
+    async def _answer(self, call: pb.HostCall, pending: _Pending) -> None:
+        request = SessionRequest()
+        await answer(call, pending.functions, request.events.add().host_reply)
+        self._outbox.put(request)
+
+    def _fail(self, task_id: int, error: Exception) -> None:
+        if (pending := self._pending.get(task_id)) and not pending.outcome.done():
+            pending.outcome.set_exception(error)

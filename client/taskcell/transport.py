@@ -1,0 +1,98 @@
+"""The gRPC settings and the outbox that clients, brokers and runners share."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import grpc
+from google.protobuf.message import Message
+
+from taskcell.endpoint import Endpoint
+from taskcell.errors import BrokerUnavailable, InvalidInput, TaskcellError, Unauthorized
+
+MAX_PAYLOAD_BYTES = 256 << 20
+"""The most that a task, a result or a host reply can be, whatever a tenant's limits."""
+
+MESSAGE_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_PAYLOAD_BYTES + (16 << 20)),
+    # A peer that vanished without closing its socket is noticed within a minute.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+_BATCH_BYTES = 256 << 10
+
+
+def open_channel(endpoint: Endpoint) -> grpc.aio.Channel:
+    options = [
+        *MESSAGE_OPTIONS,
+        # A new channel dials at once, instead of inheriting the back-off of a failed one.
+        ("grpc.use_local_subchannel_pool", 1),
+        ("grpc.enable_retries", 0),
+        ("grpc.enable_http_proxy", int(not endpoint.is_local)),
+    ]
+    if not (tls := endpoint.tls):
+        return grpc.aio.insecure_channel(endpoint.target, options)
+    if bool(tls.cert) != bool(tls.key):
+        raise InvalidInput("a TLS client certificate and its key must be given together")
+    try:
+        ca, key, cert = (Path(p).read_bytes() if p else None for p in (tls.ca, tls.key, tls.cert))
+    except OSError as error:
+        raise InvalidInput(f"cannot read {error.filename}: {error.strerror}") from None
+    credentials = grpc.ssl_channel_credentials(ca, key, cert)
+    return grpc.aio.secure_channel(endpoint.target, credentials, options)
+
+
+def authorization(endpoint: Endpoint) -> grpc.aio.Metadata:
+    return grpc.aio.Metadata(("authorization", f"Bearer {endpoint.token}"))
+
+
+def error_of(failure: grpc.aio.AioRpcError, endpoint: Endpoint) -> TaskcellError:
+    if failure.code() in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
+        return Unauthorized(failure.details())
+    address = endpoint.target.removeprefix("dns:///")
+    return BrokerUnavailable(f"no connection to the broker at {address}: {failure.details()}")
+
+
+class Outbox:
+    """Messages that wait for one stream. It never refuses one: its owner watches `size`.
+
+    Each stream's message is a list of events, and protobuf joins lists when their encodings are
+    concatenated. So whatever piles up during one write leaves as a single message in the next.
+    """
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._encoded: deque[bytes] = deque()
+        self._changed = asyncio.Event()
+        self._closed = False
+
+    def put(self, message: Message) -> None:
+        encoded = message.SerializeToString()
+        self._encoded.append(encoded)
+        self.size += len(encoded)
+        self._changed.set()
+
+    def close(self) -> None:
+        """End `batches` once it has yielded everything."""
+        self._closed = True
+        self._changed.set()
+
+    async def batches(self) -> AsyncIterator[bytes]:
+        while self._encoded or not self._closed:
+            if self._encoded:
+                yield self._take_batch()
+            else:
+                self._changed.clear()
+                await self._changed.wait()
+
+    def _take_batch(self) -> bytes:
+        parts = [self._encoded.popleft()]
+        size = len(parts[0])
+        while self._encoded and size + len(self._encoded[0]) <= _BATCH_BYTES:
+            parts.append(self._encoded.popleft())
+            size += len(parts[-1])
+        self.size -= size
+        return b"".join(parts)
