@@ -1,0 +1,1 @@
+"""The built-in nodes. The registry finds each module from its type name."""

@@ -1,0 +1,175 @@
+"""What scripts and expressions can see from one run of a node, as docs/host-calls.md describes.
+
+It reads only a workflow and an execution in n8n's shape, so it serves n8n's own run data too.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from taskcell_engine.binary import BinaryStore
+from taskcell_engine.errors import ExpressionError, NodeError
+from taskcell_engine.items import Item, JsonObject, Source
+from taskcell_engine.lineage import Lineage, Match
+from taskcell_engine.services import Services
+from taskcell_engine.state import Execution, RunRecord
+from taskcell_engine.workflow import Node, Workflow
+
+if TYPE_CHECKING:
+    from taskcell import Result
+
+Language = Literal["javascript", "python"]
+Mode = Literal["all_items", "each_item", "value"]
+HostFunctions = Mapping[str, Callable[..., Awaitable[Any]]]
+
+
+@dataclass
+class Scene:
+    """An execution, and what stays the same for all its node runs."""
+
+    workflow: Workflow
+    execution: Execution
+    services: Services
+    binaries: BinaryStore = field(default_factory=BinaryStore)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.execution.data.result_data.run_data)
+
+
+@dataclass
+class Surroundings:
+    """The view from a node that is running with `items`, which came from `source`."""
+
+    scene: Scene
+    node: Node
+    items: Sequence[Item]
+    source: Source | None
+    run_index: int
+    log: Callable[[str], None]
+
+    @cached_property
+    def context(self) -> JsonObject:
+        """The `context` of a task."""
+        workflow, execution, node = self.scene.workflow, self.scene.execution, self.node
+        context: JsonObject = {
+            "timezone": workflow.timezone,
+            "workflow": {"id": workflow.id, "name": workflow.name, "active": workflow.active},
+            "execution": {
+                "id": execution.id,
+                "mode": "test" if execution.mode == "manual" else "production",
+            },
+            "mode": execution.mode,
+            "node": {
+                "name": node.name,
+                "id": node.id,
+                "version": node.version,
+                "webhookId": node.webhook_id,
+            },
+            "runIndex": self.run_index,
+            "vars": {},
+        }
+        if source := self.source:
+            context["prevNode"] = {
+                "name": source.node,
+                "outputIndex": source.output,
+                "runIndex": source.run,
+            }
+        return context
+
+    def locate(self, node: str, output: int | None = None, run: int | None = None) -> Source:
+        """An output of a finished run: by default the latest, and the one that leads here."""
+        runs = self._finished_runs(node)
+        run = len(runs) - 1 if run in (None, -1) else run
+        if run is None or not 0 <= run < len(runs):
+            raise ExpressionError(f"'{node}' has no run {run}: it has run {len(runs)} time(s)")
+        if output is None:
+            way = self.scene.workflow.upstream(self.node.name).get(node)
+            output = way.output if way else 0
+        data = runs[run].data
+        if data is None or not 0 <= output < len(data.main):
+            raise ExpressionError(f"'{node}' has no output {output}")
+        return Source(node, output, run)
+
+    def node_items(
+        self, node: str, output: int | None = None, run: int | None = None
+    ) -> Sequence[Item]:
+        """The items that another node gave, as they are stored."""
+        source = self.locate(node, output, run)
+        return self._finished_runs(node)[source.run].output(source.output)
+
+    def ancestors(self, node: str) -> Sequence[Match]:
+        """For each input item, its ancestor at `node` or the reason that it has none."""
+        self._finished_runs(node)
+        if self.source is None or node not in self.scene.workflow.upstream(self.node.name):
+            raise ExpressionError(
+                f"No connection leads from '{node}' to '{self.node.name}', so no item matches. "
+                f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
+            )
+        matches = self.scene.lineage.ancestors(self.source, node)
+        if len(matches) >= len(self.items):
+            return matches
+        # The old order runs a node whose parent gave nothing, with an item of no history.
+        unmatched = NodeError(f"This item does not descend from '{node}'", type="TypeError")
+        return [*matches, *[unmatched] * (len(self.items) - len(matches))]
+
+    def describe(self, node: str) -> JsonObject:
+        """The answer to `workflow.node`."""
+        parameters = self._find(node).parameters
+        state = self.scene.execution.data
+        runs = len(state.result_data.run_data.get(node, ()))
+        return {
+            "executed": runs > 0,
+            "runIndex": runs - 1,
+            "params": parameters,
+            "context": state.execution_data.context_data.get(f"node:{node}", {}),
+        }
+
+    async def run_script(
+        self,
+        code: str,
+        items: Sequence[object],
+        *,
+        language: Language = "javascript",
+        mode: Mode = "value",
+        variables: Mapping[str, object] | None = None,
+        continue_on_error: bool = False,
+        functions: HostFunctions | None = None,
+    ) -> "Result":
+        """Run a script in a cell, with this context and the workflow's host functions."""
+        from taskcell_engine.host_calls import host_functions
+
+        context = {**self.context, "variables": variables} if variables else self.context
+        return await self.scene.services.client.run(
+            code,
+            msgspec.json.encode(items),
+            language=language,
+            mode=mode,
+            isolation_key=self.scene.workflow.id,
+            context=msgspec.json.encode(context),
+            functions=host_functions(self, functions or {}),
+            on_log=self.log,
+            continue_on_error=continue_on_error,
+        )
+
+    async def run_javascript(
+        self, code: str, items: Sequence[object], variables: Mapping[str, object] | None
+    ) -> "Result":
+        return await self.run_script(code, items, variables=variables)
+
+    def _find(self, node: str) -> Node:
+        if node not in self.scene.workflow.nodes:
+            raise ExpressionError(f"This workflow has no node named '{node}'")
+        return self.scene.workflow.nodes[node]
+
+    def _finished_runs(self, node: str) -> Sequence[RunRecord]:
+        self._find(node)
+        if runs := self.scene.execution.data.result_data.run_data.get(node):
+            return runs
+        raise ExpressionError(
+            f"'{node}' has not run yet. Connect it before '{self.node.name}', "
+            f"or test $('{node}').isExecuted first"
+        )

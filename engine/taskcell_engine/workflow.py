@@ -1,0 +1,116 @@
+"""A workflow: its nodes, how they are connected, and its settings."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from taskcell_engine.items import Item, JsonObject
+
+OnError = Literal["stopWorkflow", "continueRegularOutput", "continueErrorOutput"]
+
+
+class Node(Struct, frozen=True, kw_only=True):
+    """A node on the canvas."""
+
+    name: str
+    type: str
+    version: float = 1
+    parameters: JsonObject = {}
+    id: str | None = None
+    webhook_id: str | None = None
+    position: tuple[float, float] = (0, 0)
+    # By credential type: `{"id", "name"}`, or in old exports only the name.
+    credentials: JsonObject = {}
+    disabled: bool = False
+    on_error: OnError = "stopWorkflow"
+    always_output_data: bool = False
+    execute_once: bool = False
+    # As written, or 1. The engine clamps them.
+    max_tries: int = 1
+    wait_between_tries: float = 0
+
+
+class Connection(NamedTuple):
+    """Items flow from an output of `source` to an input of `target`."""
+
+    source: str
+    output: int
+    target: str
+    input: int
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """A loaded workflow. `connections` are those that carry items, in the order of the file."""
+
+    nodes: dict[str, Node]
+    connections: list[Connection] = field(default_factory=list)
+    id: str = ""
+    name: str = ""
+    active: bool = False
+    depth_first: bool = True
+    timezone: str = "UTC"
+    timeout_seconds: float | None = None
+    pins: dict[str, list[Item]] = field(default_factory=dict)
+    # Oddities of the file that loading put up with.
+    remarks: list[str] = field(default_factory=list)
+
+    def outgoing(self, name: str) -> list[Connection]:
+        """The connections that leave a node, by output."""
+        return self._outgoing.get(name, [])
+
+    def incoming(self, name: str) -> list[Connection]:
+        """The connections that reach a node, by input."""
+        return self._incoming.get(name, [])
+
+    def connected_inputs(self, name: str) -> int:
+        """The number of a node's inputs, up to the last one that is connected."""
+        incoming = self.incoming(name)
+        return incoming[-1].input + 1 if incoming else 0
+
+    def upstream(self, name: str) -> dict[str, Connection]:
+        """Every other node that leads to this one, nearest first, with its way here."""
+        if name not in self._upstream:
+            self._upstream[name] = dict(_walk(name, self.incoming, lambda way: way.source))
+        return self._upstream[name]
+
+    def downstream(self, name: str) -> list[str]:
+        """Every other node that this one leads to, nearest first."""
+        return [found for found, _ in _walk(name, self.outgoing, lambda way: way.target)]
+
+    @cached_property
+    def _outgoing(self) -> dict[str, list[Connection]]:
+        return _grouped(sorted(self.connections, key=lambda c: c.output), lambda c: c.source)
+
+    @cached_property
+    def _incoming(self) -> dict[str, list[Connection]]:
+        return _grouped(sorted(self.connections, key=lambda c: c.input), lambda c: c.target)
+
+    @cached_property
+    def _upstream(self) -> dict[str, dict[str, Connection]]:
+        return {}
+
+
+def _grouped(
+    connections: Iterable[Connection], key: Callable[[Connection], str]
+) -> dict[str, list[Connection]]:
+    groups: dict[str, list[Connection]] = {}
+    for connection in connections:
+        groups.setdefault(key(connection), []).append(connection)
+    return groups
+
+
+def _walk(
+    start: str, ways: Callable[[str], list[Connection]], far_end: Callable[[Connection], str]
+) -> Iterator[tuple[str, Connection]]:
+    seen, queue = {start}, deque([start])
+    while queue:
+        for way in ways(queue.popleft()):
+            if (name := far_end(way)) not in seen:
+                seen.add(name)
+                queue.append(name)
+                yield name, way
