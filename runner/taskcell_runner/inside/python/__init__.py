@@ -1,0 +1,1 @@
+"""What runs inside a Python cell. `cell` is the entry point; docs/python.md is what scripts see."""

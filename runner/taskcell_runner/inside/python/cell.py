@@ -1,0 +1,95 @@
+"""The two entry points of a Python cell: `preload` in the fork server, `serve` in each child."""
+
+import _thread
+import contextlib
+import gc
+import importlib
+import io
+import os
+import random
+import sys
+from collections.abc import Sequence
+
+from ..wire import CHANNEL_FD, FromCell
+from . import codec, errors
+from .channel import Channel
+from .logs import LogSink
+from .task import Outcome, Task
+
+# Cheap to fork, and imported by most scripts that import anything.
+_COMMON_MODULES = ("base64", "collections", "datetime", "json", "math", "re")
+
+_REHEARSALS = (
+    10  # enough for the interpreter to specialise its bytecode before the pages are shared
+)
+_REHEARSAL_SETTINGS = b'{"mode":"allItems","packages":{}}'
+_REHEARSAL_FRAMES = (
+    b'return [{"json": {"n": i["json"].get("n", 0) + 1}} for i in _items]',
+    b'{"variables":{}}',
+    b'[{"json":{"n":1}}]',
+)
+
+_OUT_OF_MEMORY = Outcome(FromCell.ERROR, codec.encode(errors.OUT_OF_MEMORY))
+
+# Address space to give back when there is none left for a report. Its pages are never touched.
+_reserve = [bytes(4 * 1024 * 1024)]
+
+# Each script takes the place of `__main__`, whose globals the fork server still runs in.
+_fork_server = sys.modules["__main__"]
+
+
+def preload(packages: Sequence[str]) -> None:
+    """Load what every cell will share."""
+    for module in (*_COMMON_MODULES, *packages):
+        importlib.import_module(module)
+    with io.FileIO(os.devnull) as nothing:
+        for _ in range(_REHEARSALS):
+            _rehearse(Channel(nothing.fileno()))
+
+
+def serve() -> None:
+    """Run tasks until the channel closes, or one leaves the cell unfit for another."""
+    random.seed()
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    channel = Channel(CHANNEL_FD)
+    _rehearse(channel)  # takes the page faults of a first task while nobody is waiting
+    with contextlib.suppress(EOFError, ConnectionError):
+        while _serve_task(channel):
+            pass
+
+
+def _rehearse(channel: Channel) -> None:
+    Task(channel, _REHEARSAL_SETTINGS).run(iter(_REHEARSAL_FRAMES).__next__)
+    sys.modules["__main__"] = _fork_server
+
+
+def _serve_task(channel: Channel) -> bool:
+    """Returns whether the cell can take another."""
+    log = LogSink(channel)
+    sys.stdout = sys.stderr = log.text
+    channel.send(FromCell.READY)
+    task = Task(channel, channel.receive_settings())
+    outcome = _attempt(task, channel)
+    log.finish()
+    # A thread cannot be stopped, except by ending the process.
+    reusable = bool(_reserve) and not _thread._count()
+    if not reusable:
+        channel.silence_other_threads()
+    channel.send(*outcome)
+    if task.froze_input:
+        gc.unfreeze()
+    return reusable
+
+
+def _attempt(task: Task, channel: Channel) -> Outcome:
+    try:
+        return task.run(channel.receive_payload)
+    except BaseException as error:
+        try:
+            if errors.is_out_of_memory(error):
+                _reserve.clear()
+            return Outcome(FromCell.ERROR, codec.encode(errors.describe(error, task.item_index)))
+        except MemoryError:
+            _reserve.clear()
+            return _OUT_OF_MEMORY

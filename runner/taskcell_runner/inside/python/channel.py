@@ -1,0 +1,71 @@
+"""The cell's end of its channel. A script's threads may use it at the same time."""
+
+import io
+import itertools
+import os
+from _queue import SimpleQueue  # `queue` would bring in `threading`, which slows every fork
+from _thread import RLock
+
+from ..wire import HEADER, MAX_OPEN_CALLS, FromCell, ToCell
+
+
+class Channel:
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._reader = io.BufferedReader(io.FileIO(fd, closefd=False))
+        self._reading = RLock()
+        self._writing = RLock()
+        self._call_ids = itertools.count(1)
+        self._answers: dict[int, tuple[int, bytes]] = {}
+        self._call_slots: SimpleQueue[None] = SimpleQueue()
+        for _ in range(MAX_OPEN_CALLS):
+            self._call_slots.put(None)
+
+    def send(self, kind: FromCell, payload: bytes | bytearray = b"", number: int = 0) -> None:
+        header = HEADER.pack(len(payload), kind, number)
+        with self._writing:
+            sent = os.writev(self._fd, (header, payload)) - len(header)
+            while sent < len(payload):
+                sent += os.write(self._fd, memoryview(payload)[sent:])
+
+    def silence_other_threads(self) -> None:
+        """From now on, only the calling thread can send."""
+        self._writing.acquire()
+
+    def receive_settings(self) -> bytes:
+        """Wait for the next task, skipping answers that were meant for the last."""
+        while True:
+            kind, _, payload = self._receive()
+            if kind == ToCell.SETTINGS:
+                return payload
+
+    def receive_payload(self) -> bytes:
+        return self._receive()[2]
+
+    def call(self, request: bytes) -> tuple[int, bytes]:
+        """Send a CALL, and return the kind and payload of its answer."""
+        call_id = next(self._call_ids)
+        self._call_slots.get()
+        try:
+            self.send(FromCell.CALL, request, call_id)
+            while call_id not in self._answers:
+                self._receive_answer_unless_there(call_id)
+            return self._answers.pop(call_id)
+        finally:
+            self._call_slots.put(None)
+
+    def _receive_answer_unless_there(self, call_id: int) -> None:
+        with self._reading:
+            if call_id not in self._answers:
+                kind, number, payload = self._receive()
+                self._answers[number] = kind, payload
+
+    def _receive(self) -> tuple[int, int, bytes]:
+        length, kind, number = HEADER.unpack(self._read(HEADER.size))
+        return kind, number, self._read(length)
+
+    def _read(self, size: int) -> bytes:
+        data = self._reader.read(size)
+        if len(data) < size:
+            raise EOFError("the cell's channel has closed")
+        return data

@@ -1,0 +1,88 @@
+"""A script that is ready to run, each time in fresh globals."""
+
+import builtins
+import linecache
+import os
+import posix
+import sys
+from collections.abc import Collection, Coroutine
+from types import CoroutineType, FunctionType, ModuleType
+
+from . import api, compiler, dotted, policy
+from .errors import SCRIPT_FILE, refuse_programs
+from .imports import ImportGuard
+from .syntax import Syntax
+from .workflow import Workflow
+
+_RECURSION_LIMIT = sys.getrecursionlimit()
+
+# `site` is not loaded, and it is what defines `exit` and `quit`.
+_BUILTINS = vars(builtins) | compiler.SUPPORT | {"exit": sys.exit, "quit": sys.exit}
+_DOTTED_BUILTINS = {"getattr": dotted.read, "hasattr": dotted.has, "setattr": dotted.write}
+
+
+class Program:
+    def __init__(
+        self,
+        source: str,
+        workflow: Workflow,
+        *,
+        each_item: bool,
+        packages: Collection[str],
+        language_layer: bool,
+    ) -> None:
+        # Tracebacks and warnings quote the script's lines from here.
+        linecache.cache[SCRIPT_FILE] = (len(source), None, source.split("\n"), SCRIPT_FILE)
+        syntax = Syntax(source)
+        if language_layer:
+            policy.check(syntax)
+        self._workflow = workflow
+        self._globals, self._builders = api.provide(workflow, syntax.read, each_item)
+        provided = syntax.read & {*self._globals, *self._builders}
+        self._script = compiler.compile_script(syntax, provided)
+
+        names = _BUILTINS | _DOTTED_BUILTINS if self._script.has_dot_access else _BUILTINS.copy()
+        if language_layer:
+            policy.restrict(names)
+            names["__import__"] = ImportGuard(packages)
+        self._globals["__builtins__"] = names
+        # Left to the kernel, `system` would only return a status that scripts tend to ignore.
+        os.system = refuse_programs if language_layer else posix.system
+
+        self._uses_asyncio = "asyncio" in source and syntax.imports("asyncio")
+        if self._uses_asyncio:
+            from . import loop
+
+            loop.install()
+
+    def run(self) -> object:
+        """Run the script on the workflow's current item, and return what it returns."""
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        names = module.__dict__
+        names.update(self._globals)
+        for name, build in self._builders.items():
+            names[name] = build(self._workflow)
+        code, parameters, _ = self._script
+        try:
+            result = FunctionType(code, names)(*map(names.get, parameters))
+            while type(result) is CoroutineType:
+                result = self._complete(result)
+        except SystemExit as stop:
+            if stop.code:
+                raise
+            return None
+        finally:
+            # The limit is what stops the encoder at a cycle before the C stack overflows.
+            sys.setrecursionlimit(_RECURSION_LIMIT)
+        return result
+
+    def _complete(self, coroutine: Coroutine[object, None, object]) -> object:
+        if self._uses_asyncio:
+            import asyncio
+
+            return asyncio.run(coroutine)
+        try:
+            while True:
+                coroutine.send(None)
+        except StopIteration as stop:
+            return stop.value
