@@ -1,0 +1,149 @@
+"""A node's evaluated parameters, read by path and item."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import TypeAlias
+
+from taskcell_engine.errors import ExpressionError
+from taskcell_engine.expressions import js
+from taskcell_engine.expressions.columns import Column
+from taskcell_engine.expressions.templates import Path
+
+MAX_WARNINGS = 20
+MAX_MESSAGE_LENGTH = 1000
+MAX_DEPTH = 100
+
+Reader: TypeAlias = Callable[[int], js.Value]
+
+_PATH_STEP = re.compile(r"\[([0-9]+)\]|([^.\[]+)")
+
+
+class Parameters:
+    """Values are shared with the workflow and the items, so they must not be changed."""
+
+    def __init__(
+        self, tree: Mapping[str, js.Value], columns: Mapping[Path, Column], first_index: int
+    ) -> None:
+        self._tree = tree
+        self._columns = columns
+        self._first_index = first_index
+        self._varying = {
+            path[:depth] for path in columns for depth in range(min(len(path), MAX_DEPTH) + 1)
+        }
+        self._readers: dict[str | Path, Reader | None] = {}
+        self._warnings: dict[tuple[Path, str], int] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """The errors that were swallowed in the values read so far, each told once."""
+        return [
+            f"{problem[:MAX_MESSAGE_LENGTH]} (in parameter {_format(path)}, first at item {index})"
+            for (path, problem), index in self._warnings.items()
+        ]
+
+    def get(self, path: str | Path, index: int, default: js.Value = js.UNDEFINED) -> js.Value:
+        """The parameter at `path`, such as `"rules[0].value"`, for one item.
+
+        `default` stands in for a parameter that is absent, not for one that gives `undefined`.
+        """
+        read = self._find_reader(path)
+        return default if read is None else read(index)
+
+    def reader(self, path: str | Path, default: js.Value = js.UNDEFINED) -> Reader:
+        """`get` as a function of the item's index alone, for loops."""
+        return self._find_reader(path) or (lambda index: default)
+
+    def varies(self, path: str | Path) -> bool:
+        """Whether the parameter is, holds or lies within a template."""
+        steps = _parse(path)
+        return steps in self._varying or any(
+            steps[:depth] in self._columns for depth in range(len(steps))
+        )
+
+    def _find_reader(self, path: str | Path) -> Reader | None:
+        if path not in self._readers:
+            self._readers[path] = self._locate(_parse(path))
+        return self._readers[path]
+
+    def _locate(self, path: Path) -> Reader | None:
+        value: js.Value = self._tree
+        for depth, step in enumerate(path):
+            if path[:depth] in self._columns:
+                return _within(self._column_reader(path[:depth]), path[depth:])
+            if (value := _child(value, step)) is js.UNDEFINED:
+                return None
+        return self._tree_reader(path, value)
+
+    def _tree_reader(self, path: Path, value: js.Value) -> Reader:
+        if path not in self._varying:
+            return lambda index: value
+        if path in self._columns:
+            return self._column_reader(path)
+        if len(path) == MAX_DEPTH:
+            problem = f"an expression is nested more than {MAX_DEPTH} levels deep"
+            raise ExpressionError(problem, parameter=_format(path[:1]))
+        children = enumerate(value) if isinstance(value, list) else value.items()
+        readers = [
+            (step, self._child_reader((*path, step), child))
+            for step, child in children
+            if (*path, step) in self._varying
+        ]
+
+        def read(index: int) -> js.Value:
+            resolved = value.copy()
+            for step, read_child in readers:
+                resolved[step] = read_child(index)
+            return resolved
+
+        return read
+
+    def _child_reader(self, path: Path, value: js.Value) -> Reader:
+        read = self._tree_reader(path, value)
+        if isinstance(path[-1], str) and path in self._columns and self._columns[path].has_dates:
+            return lambda index: _luxon_as_text(read(index))
+        return read
+
+    def _column_reader(self, path: Path) -> Reader:
+        column = self._columns[path]
+        if not (column.failures or column.warnings or self._first_index):
+            return column.values.__getitem__
+
+        def read(index: int) -> js.Value:
+            row = index - self._first_index
+            if row in column.failures:
+                raise ExpressionError(
+                    column.failures[row][:MAX_MESSAGE_LENGTH], index, _format(path)
+                )
+            if row in column.warnings and len(self._warnings) < MAX_WARNINGS:
+                self._warnings.setdefault((path, column.warnings[row]), index)
+            return column.values[row]
+
+        return read
+
+
+def _luxon_as_text(value: js.Value) -> js.Value:
+    """n8n's nodes see a `DateTime` as text when it is a field of the parameter that they read."""
+    return value.text if type(value) is js.Date and value.is_luxon else value
+
+
+def _within(read: Reader, path: Path) -> Reader:
+    """The reader for a part of an expression's result."""
+    return lambda index: reduce(_child, path, read(index))
+
+
+def _child(value: js.Value, step: str | int) -> js.Value:
+    if isinstance(value, list):
+        return value[step] if isinstance(step, int) and step < len(value) else js.UNDEFINED
+    return value.get(step, js.UNDEFINED) if isinstance(value, dict) else js.UNDEFINED
+
+
+def _parse(path: str | Path) -> Path:
+    if isinstance(path, tuple):
+        return path
+    return tuple(name or int(position) for position, name in _PATH_STEP.findall(path))
+
+
+def _format(path: Path) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")

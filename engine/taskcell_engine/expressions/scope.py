@@ -1,0 +1,71 @@
+"""The data that the engine's own route reads: items, other nodes and the context."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import ParamSpec, TypeVar
+
+from taskcell_engine.errors import NodeError
+from taskcell_engine.expressions import js
+from taskcell_engine.expressions.syntax import NeedsCell
+from taskcell_engine.expressions.view import RunView
+from taskcell_engine.items import Item
+
+MAX_TEXT = 64 * 2**20
+"""The characters that one node run may build in the engine. A cell has limits for the rest."""
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Thrown(Exception):
+    """What the expression would have thrown in a cell."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        self.kind = kind
+        self.message = message
+
+
+class Scope:
+    def __init__(
+        self, items: Sequence[Item], view: RunView, variables: Mapping[str, js.Value]
+    ) -> None:
+        self.items = items
+        self.variables = variables
+        self.view = view
+        self._text_left = MAX_TEXT
+        self._node_items = cache(lambda node: _attempt(view.node_items, node, None, None))
+        self._ancestors = cache(lambda node: _attempt(view.ancestors, node))
+
+    def node_items(self, node: str) -> Sequence[Item]:
+        return _unwrap(self._node_items(node))
+
+    def ancestor(self, node: str, index: int) -> Item:
+        ancestors = _unwrap(self._ancestors(node))
+        if index >= min(len(ancestors), len(self.items)):
+            raise NeedsCell
+        return _unwrap(ancestors[index])
+
+    def text_of(self, value: js.Value) -> str:
+        """`String(value)`, for building a longer text."""
+        text = value if type(value) is str else js.to_string(value)
+        self.charge(len(text))
+        return text
+
+    def charge(self, characters: int) -> None:
+        """Count text before it is built, as a short template can repeat a long field."""
+        self._text_left -= characters
+        if self._text_left < 0:
+            raise NeedsCell
+
+
+def _attempt(function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | NodeError:
+    try:
+        return function(*args, **kwargs)
+    except NodeError as error:
+        return error
+
+
+def _unwrap(outcome: _T | NodeError) -> _T:
+    if isinstance(outcome, NodeError):
+        raise Thrown(outcome.type, outcome.message)
+    return outcome
