@@ -1,0 +1,85 @@
+// The frames of docs/cell-protocol.md, over a blocking socket.
+"use strict";
+
+const { isAscii } = require("node:buffer");
+const { readSync, writeSync } = require("node:fs");
+
+const CHANNEL_FD = 3;
+const HEADER_BYTES = 9;
+const BUFFER_BYTES = 64 * 1024;
+const MAX_BYTES_PER_CHARACTER = 3;
+
+const ToCell = { SETTINGS: 1, CODE: 2, CONTEXT: 3, ITEMS: 4, REPLY: 5, REFUSAL: 6, WAKE: 7 };
+const FromCell = { READY: 1, LOG: 2, CALL: 3, ALARM: 4, ENTRIES: 5, VALUE: 6, ERROR: 7 };
+
+/** @typedef {{ kind: number, number: number, payload: string }} Frame */
+/** @typedef {{ settings: string, code: string, context: string, items: string }} Task */
+
+const outgoing = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+const incoming = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+let unread = incoming.subarray(0, 0);
+
+/**
+ * Reads into `buffer` from `filled` on, until it holds at least `needed` bytes.
+ * @param {Buffer} buffer
+ * @param {number} filled
+ * @param {number} needed
+ */
+function fill(buffer, filled, needed) {
+  while (filled < needed) {
+    const count = readSync(CHANNEL_FD, buffer, filled, buffer.length - filled, null);
+    if (count === 0) process.exit(0);
+    filled += count;
+  }
+  return buffer.subarray(0, filled);
+}
+
+/**
+ * The next `size` bytes, which stay valid until the next call.
+ * @param {number} size
+ */
+function take(size) {
+  if (unread.length < size) {
+    const buffer = size > BUFFER_BYTES ? Buffer.allocUnsafeSlow(size) : incoming;
+    unread = fill(buffer, unread.copy(buffer), size);
+  }
+  const bytes = unread.subarray(0, size);
+  unread = size > BUFFER_BYTES ? incoming.subarray(0, 0) : unread.subarray(size);
+  return bytes;
+}
+
+/** @returns {Frame} */
+function receive() {
+  const header = take(HEADER_BYTES);
+  const kind = header.readUInt8(4);
+  const number = header.readUInt32LE(5);
+  const bytes = take(header.readUInt32LE(0));
+  return { kind, number, payload: bytes.toString(isAscii(bytes) ? "latin1" : "utf8") };
+}
+
+/** @returns {Task} */
+function receiveTask() {
+  let frame;
+  do frame = receive();
+  while (frame.kind !== ToCell.SETTINGS);
+  return {
+    settings: frame.payload,
+    code: receive().payload,
+    context: receive().payload,
+    items: receive().payload,
+  };
+}
+
+/** @param {number} kind */
+function send(kind, number = 0, payload = "") {
+  const fits = HEADER_BYTES + payload.length * MAX_BYTES_PER_CHARACTER <= BUFFER_BYTES;
+  const frame = fits ? outgoing : Buffer.allocUnsafeSlow(HEADER_BYTES + Buffer.byteLength(payload));
+  const length = frame.write(payload, HEADER_BYTES);
+  frame.writeUInt32LE(length, 0);
+  frame.writeUInt8(kind, 4);
+  frame.writeUInt32LE(number, 5);
+  const size = HEADER_BYTES + length;
+  for (let sent = 0; sent < size;) sent += writeSync(CHANNEL_FD, frame, sent, size - sent);
+}
+
+module.exports = { FromCell, ToCell, receive, receiveTask, send };

@@ -1,0 +1,67 @@
+// Compiled code holds no state, so every context can share it.
+"use strict";
+
+const { readFileSync } = require("node:fs");
+const path = require("node:path");
+const { Script } = require("node:vm");
+
+const BUILT = path.join(__dirname, "..", "built");
+const SCRIPT_NAME = "script";
+const CACHED_SCRIPT_CHARACTERS = 4 * 1024 * 1024;
+const CACHED_SCRIPTS = 256;
+
+/** @type {Map<string, Script>} */
+const modules = new Map();
+/** @type {Map<string, Script>} In order of last use. */
+const scripts = new Map();
+let scriptCharacters = 0;
+
+/**
+ * A CommonJS or JSON file, as a script that evaluates to its module function.
+ * @param {string} file
+ */
+function compileModule(file, filename = file) {
+  let script = modules.get(file);
+  if (!script) {
+    const text = readFileSync(file, "utf8").replace(/^\uFEFF?(#!.*)?/, "");
+    const body = file.endsWith(".json")
+      ? `module.exports=JSON.parse(${JSON.stringify(text)})`
+      : text;
+    const source = `(function(exports,require,module,__filename,__dirname){${body}\n})`;
+    script = new Script(source, { filename });
+    modules.set(file, script);
+  }
+  return script;
+}
+
+/** @param {string} name */
+function compileBundle(name) {
+  return compileModule(`${BUILT}/${name}.js`, `taskcell:${name}`);
+}
+
+/**
+ * A user's code, as a script that evaluates to its async function.
+ * @param {string} code
+ */
+function compileScript(code) {
+  const options = { filename: SCRIPT_NAME, lineOffset: -1 };
+  const script = scripts.get(code) ?? new Script(`(async function(){\n${code}\n})`, options);
+  if (!scripts.delete(code)) scriptCharacters += code.length;
+  scripts.set(code, script);
+  for (const oldest of scripts.keys()) {
+    if (scripts.size <= CACHED_SCRIPTS && scriptCharacters <= CACHED_SCRIPT_CHARACTERS) break;
+    scripts.delete(oldest);
+    scriptCharacters -= oldest.length;
+  }
+  return script;
+}
+
+/**
+ * Node puts the place of a syntax error on the first line of its stack.
+ * @param {Error} error
+ */
+function syntaxErrorLine(error) {
+  return Number(error.stack?.match(`^${SCRIPT_NAME}:(\\d+)`)?.[1] ?? 0);
+}
+
+module.exports = { compileBundle, compileModule, compileScript, syntaxErrorLine };

@@ -1,0 +1,79 @@
+// Calls to the functions of whoever sent the task.
+import { ask } from "./bridge.js";
+import { createError } from "./errors.js";
+
+const MAX_OPEN_CALLS = 64;
+
+const { parse, stringify } = JSON;
+
+/** @typedef {(refused: boolean, json: string) => void} OnAnswer */
+/** @typedef {{ request: string, onAnswer: OnAnswer, next?: Queued }} Queued */
+
+/** @type {Map<number, OnAnswer>} */
+const open = new Map();
+/** @type {Queued | undefined} The first of the calls that wait for room. */
+let first;
+/** @type {Queued | undefined} */
+let last;
+
+export const hasOpenCalls = () => open.size > 0;
+export const hasQueuedCalls = () => first !== undefined;
+
+/**
+ * @param {string} request
+ * @param {OnAnswer} onAnswer
+ */
+function begin(request, onAnswer) {
+  if (open.size < MAX_OPEN_CALLS) open.set(ask("call", request), onAnswer);
+  else if (first && last) last = last.next = { request, onAnswer };
+  else first = last = { request, onAnswer };
+}
+
+/**
+ * @param {number} id
+ * @param {boolean} refused
+ * @param {string} json
+ */
+export function settle(id, refused, json) {
+  const onAnswer = open.get(id);
+  if (!onAnswer) return;
+  open.delete(id);
+  if (first) {
+    const queued = first;
+    first = queued.next;
+    begin(queued.request, queued.onAnswer);
+  }
+  onAnswer(refused, json);
+}
+
+/**
+ * Blocks until the function has answered.
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+export function callNow(name, args) {
+  /** @type {{ refused: boolean, json: string } | undefined} */
+  let answer;
+  begin(`${name}\n${stringify(args)}`, (refused, json) => (answer = { refused, json }));
+  while (!answer) ask("wait");
+  const value = parse(answer.json);
+  if (answer.refused) throw createError(value.type, value.message);
+  return value;
+}
+
+/**
+ * @param {string} name
+ * @param {string} args A JSON list.
+ * @returns {Promise<string>} The JSON that the function returns.
+ */
+export function callLater(name, args) {
+  // Made now, while the script's line is on the stack.
+  const error = new Error();
+  return new Promise((resolve, reject) => {
+    begin(`${name}\n${args}`, (refused, json) => {
+      if (!refused) return resolve(json);
+      const { type, message } = parse(json);
+      reject(Object.assign(error, { name: type, message }));
+    });
+  });
+}

@@ -1,0 +1,35 @@
+// What a script can wait for: timers and host calls.
+import { ask } from "./bridge.js";
+import { hasOpenCalls } from "./calls.js";
+
+/**
+ * @typedef {object} Timers
+ * @property {() => number | undefined} nextDue When the first timer is due, by the host's clock.
+ * @property {() => void} runDue Runs the first timer, if it is due.
+ */
+
+/** @type {Timers | undefined} */
+let timers;
+
+/** @param {Timers} loaded */
+export function useTimers(loaded) {
+  timers = loaded;
+}
+
+/** Waits for one event and handles it. Returns false if none can ever come. */
+export function handleNextEvent() {
+  const due = timers?.nextDue();
+  if (due === undefined) {
+    if (!hasOpenCalls()) return false;
+    ask("wait");
+    return true;
+  }
+  const delay = Math.max(0, Math.ceil(due - ask("now")));
+  // Look for answers even when a timer is due, or a busy interval would starve them.
+  if (delay > 0 || hasOpenCalls()) {
+    ask("alarm", delay);
+    ask("wait");
+  }
+  timers?.runDue();
+  return true;
+}

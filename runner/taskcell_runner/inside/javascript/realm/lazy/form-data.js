@@ -1,0 +1,1 @@
+export { Blob, File, FormData } from "formdata-node";

@@ -1,0 +1,2 @@
+// Node's own formatting, as a package.
+export { format, formatWithOptions, inspect } from "node-inspect-extracted";

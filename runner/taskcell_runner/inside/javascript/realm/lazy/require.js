@@ -1,0 +1,89 @@
+// A script's `require`: a few harmless modules, and the npm packages that the operator allows.
+import { ask, createError, load, moduleDenial } from "#core";
+
+/** @typedef {{ exports: unknown, id: string, filename: string }} Module */
+
+/** @type {Map<string, () => unknown>} */
+const BUILT_IN = new Map(
+  Object.entries({
+    buffer: () => load("buffer"),
+    crypto: () => load("crypto"),
+    events: () => load("node/events").default,
+    jmespath: () => load("jmespath"),
+    luxon: () => load("luxon"),
+    path: () => load("node/path").default,
+    querystring: () => load("node/querystring"),
+    timers: () => load("timers"),
+    "timers/promises": () => load("timers").promises,
+    url: () => load("url"),
+    util: () => load("node/util"),
+  }),
+);
+
+/** @type {Map<string, Module>} */
+const modules = new Map();
+
+/** @param {string} request */
+const withoutScheme = (request) => request.replace(/^node:/, "");
+
+/** @param {string} name */
+function refusal(name) {
+  const error = createError("PermissionError", `cannot load '${name}': ${moduleDenial(name)}`);
+  return Object.assign(error, { code: "MODULE_NOT_FOUND" });
+}
+
+/** @param {unknown} request */
+export function require(request) {
+  if (typeof request !== "string") throw new TypeError("require needs the name of a module");
+  const file = ask("resolvePackage", request);
+  if (file) return loadFile(file);
+  const name = withoutScheme(request);
+  const builtIn = BUILT_IN.get(name);
+  if (!builtIn) throw refusal(name);
+  return builtIn();
+}
+
+/** @param {string} file */
+function loadFile(file) {
+  let module = modules.get(file);
+  if (!module) {
+    module = { exports: {}, id: file, filename: file };
+    modules.set(file, module);
+    try {
+      const folder = file.slice(0, file.lastIndexOf("/"));
+      const { exports } = module;
+      ask("module", file).call(exports, exports, requireFrom(file), module, file, folder);
+    } catch (error) {
+      modules.delete(file);
+      throw error;
+    }
+  }
+  return module.exports;
+}
+
+/** @param {string} parent */
+function requireFrom(parent) {
+  return (/** @type {string} */ request) => {
+    const found = ask("resolveDependency", request, parent);
+    if (found.startsWith("/")) return loadFile(found);
+    const name = withoutScheme(found);
+    return BUILT_IN.get(name)?.() ?? refusedOnUse(name);
+  };
+}
+
+/**
+ * Packages often import `fs` or `http` for one feature, and their other features should still work.
+ * @param {string} name
+ * @returns {Function}
+ */
+function refusedOnUse(name) {
+  function refuse() {
+    throw refusal(name);
+  }
+  return new Proxy(refuse, {
+    get(target, key) {
+      const probed = typeof key === "symbol" || key === "then" || key === "__esModule";
+      return probed || key in target ? Reflect.get(target, key) : refusedOnUse(name);
+    },
+  });
+}

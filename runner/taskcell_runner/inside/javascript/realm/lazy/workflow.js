@@ -1,0 +1,275 @@
+// The workflow API, built on the context and the functions of docs/host-calls.md.
+import { callNow, createError, fileDetails, input, onSuccess, serialise } from "#core";
+
+/** @typedef {import("../core/input.js").Data} Data */
+/** @typedef {import("../core/input.js").Item} Item */
+
+const { context } = input;
+
+/** @type {Map<string, { value: any } | { refusal: Error }>} */
+const answers = new Map();
+
+/**
+ * Calls a workflow function, once for the same arguments.
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+function fetchOnce(name, ...args) {
+  const key = `${name} ${JSON.stringify(args)}`;
+  let answer = answers.get(key);
+  if (!answer) {
+    try {
+      answer = { value: callNow(`workflow.${name}`, args) };
+    } catch (error) {
+      answer = { refusal: /** @type {Error} */ (error) };
+    }
+    answers.set(key, answer);
+  }
+  if ("refusal" in answer) throw createError(answer.refusal.name, answer.refusal.message);
+  return answer.value;
+}
+
+/**
+ * @param {string} node
+ * @param {number | null} [output]
+ * @param {number | null} [run] -1 is the latest.
+ * @returns {Item[]}
+ */
+function nodeItems(node, output, run) {
+  return fetchOnce("items", node, output ?? null, run === -1 ? null : (run ?? null));
+}
+
+/** @param {string} message */
+const expressionError = (message) => createError("ExpressionError", message);
+
+/** @type {Map<string, { items: Item[], matches: (number | Data)[] }>} Read once per item. */
+const lineages = new Map();
+
+/**
+ * The item of `node` from which an input item came.
+ * @param {string} node
+ * @param {number} index
+ */
+function ancestor(node, index) {
+  const lineage = lineages.get(node) ?? fetchOnce("ancestors", node);
+  lineages.set(node, lineage);
+  const match = lineage.matches[index];
+  if (typeof match === "number") return lineage.items[match];
+  if (match) throw createError(match.type, match.message);
+  throw expressionError(`there is no input item ${index} to trace back to '${node}'`);
+}
+
+/**
+ * An object whose contents are fetched when the script first looks inside.
+ * @param {() => object} fetchContents
+ * @returns {Data}
+ */
+function deferred(fetchContents) {
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => Reflect.get(fetchContents(), key),
+      set: (_, key, value) => Reflect.set(fetchContents(), key, value),
+      has: (_, key) => Reflect.has(fetchContents(), key),
+      ownKeys: () => Reflect.ownKeys(fetchContents()),
+      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(fetchContents(), key),
+    },
+  );
+}
+
+/**
+ * What `$("Name")` gives.
+ * @param {string} name
+ * @param {() => number} index The input item that `.item` traces back.
+ */
+function createNodeView(name, index) {
+  return {
+    /** @type {(output?: number, run?: number) => Item[]} */
+    all: (output, run) => nodeItems(name, output, run),
+    /** @type {(output?: number, run?: number) => Item | undefined} */
+    first: (output, run) => nodeItems(name, output, run)[0],
+    /** @type {(output?: number, run?: number) => Item | undefined} */
+    last: (output, run) => nodeItems(name, output, run).at(-1),
+    /** @param {number} [itemIndex] */
+    pairedItem: (itemIndex) => ancestor(name, itemIndex ?? index()),
+    /** @param {number} [itemIndex] */
+    itemMatching(itemIndex) {
+      if (itemIndex === undefined) throw expressionError("itemMatching needs an item's index");
+      return ancestor(name, itemIndex);
+    },
+    get item() {
+      return ancestor(name, index());
+    },
+    get isExecuted() {
+      return fetchOnce("node", name).executed;
+    },
+    get params() {
+      return fetchOnce("node", name).params;
+    },
+    get context() {
+      return fetchOnce("node", name).context;
+    },
+  };
+}
+
+/**
+ * What `$node["Name"]` gives. It pairs items by position, not by lineage.
+ * @param {string} name
+ * @param {() => number} index
+ * @param {number} [run]
+ */
+function createPositionalView(name, index, run) {
+  function item() {
+    const items = nodeItems(name, null, run);
+    if (index() in items) return items[index()];
+    throw expressionError(`'${name}' has no item ${index()}: it returned ${items.length}`);
+  }
+  return {
+    get json() {
+      return item().json;
+    },
+    get data() {
+      return item().json;
+    },
+    get binary() {
+      return fileDetails(item());
+    },
+    get runIndex() {
+      return fetchOnce("node", name).runIndex;
+    },
+    get parameter() {
+      return fetchOnce("node", name).params;
+    },
+    get context() {
+      return fetchOnce("node", name).context;
+    },
+  };
+}
+
+/**
+ * The two ways to name another node, as seen from one input item.
+ * @param {() => number} index
+ * @param {number} [run]
+ */
+function createNodeAccess(index, run) {
+  /** @type {Map<string, ReturnType<typeof createNodeView>>} */
+  const views = new Map();
+  return {
+    /** @param {unknown} name */
+    $(name) {
+      if (typeof name !== "string") throw expressionError("$() needs the name of a node");
+      if (!views.has(name)) views.set(name, createNodeView(name, index));
+      return views.get(name);
+    },
+    $node: new Proxy(
+      {},
+      {
+        get: (_, name) =>
+          typeof name === "string" ? createPositionalView(name, index, run) : undefined,
+      },
+    ),
+  };
+}
+
+export const { $, $node } = createNodeAccess(() => input.index);
+
+/** @type {(node?: string, output?: number, run?: number) => Item[]} */
+export const $items = (node, output, run) =>
+  node === undefined ? input.items : nodeItems(node, output ?? 0, run);
+
+/**
+ * The API as another input item sees it.
+ * @param {number} index
+ * @param {number} [run]
+ */
+export function $item(index, run) {
+  const item = input.items[index];
+  return {
+    __proto__: globalThis,
+    ...createNodeAccess(() => index, run),
+    $json: item?.json,
+    $data: item?.json,
+    $binary: fileDetails(item),
+    $itemIndex: index,
+  };
+}
+
+/**
+ * @param {string} node
+ * @param {{ previousNode?: string } | null} source
+ * @param {number | { item: number }} pairedItem
+ */
+export function $getPairedItem(node, source, pairedItem) {
+  if (source?.previousNode !== context.prevNode?.name) {
+    throw expressionError("$getPairedItem can only start from this node's own input");
+  }
+  return ancestor(node, typeof pairedItem === "number" ? pairedItem : pairedItem.item);
+}
+
+export const previousNode = () => fetchOnce("node", context.prevNode?.name);
+
+/** @type {Map<string, Data>} */
+const staticData = new Map();
+
+/** @param {unknown} scope */
+export function $getWorkflowStaticData(scope) {
+  if (scope !== "global" && scope !== "node") {
+    throw new TypeError("the scope of static data is 'global' or 'node'");
+  }
+  if (!staticData.has(scope)) {
+    const data = fetchOnce("staticData", scope);
+    const before = serialise(data);
+    staticData.set(scope, data);
+    onSuccess(() => {
+      if (serialise(data) !== before) callNow("workflow.setStaticData", [scope, data]);
+    });
+  }
+  return staticData.get(scope);
+}
+
+/** @type {Map<string, string>} */
+const customEntries = new Map();
+
+onSuccess(() => {
+  if (customEntries.size) callNow("workflow.setCustomData", [Object.fromEntries(customEntries)]);
+});
+
+const customData = {
+  /** @type {(key: unknown, value: unknown) => void} */
+  set(key, value) {
+    if (typeof value !== "string" && typeof value !== "number") {
+      throw new TypeError(`the custom data '${key}' must be a string or a number`);
+    }
+    customEntries.set(String(key), String(value));
+  },
+  /** @param {Data} entries */
+  setAll(entries) {
+    for (const [key, value] of Object.entries(entries)) customData.set(key, value);
+  },
+  /** @param {string} key */
+  get: (key) => customEntries.get(key) ?? customData.getAll()[key],
+  /** @returns {Data} */
+  getAll: () => ({ ...fetchOnce("customData"), ...Object.fromEntries(customEntries) }),
+};
+
+/** @type {(key: string, description?: string, type?: string, fallback?: unknown) => unknown} */
+function $fromAI(key, _description, _type, fallback) {
+  const json = input.items[input.index]?.json;
+  return json?.query?.[key] ?? json?.[key] ?? fallback;
+}
+
+export const $env = deferred(() => fetchOnce("env"));
+export const $parameter = deferred(() => fetchOnce("node", context.node?.name).params);
+export const $execution = { ...context.execution, customData };
+export const { id: $executionId, resumeUrl: $resumeWebhookUrl } = context.execution ?? {};
+export const { id: $nodeId, version: $nodeVersion, webhookId: $webhookId } = context.node ?? {};
+export const {
+  mode: $mode,
+  prevNode: $prevNode = {},
+  runIndex: $runIndex = 0,
+  vars: $vars = {},
+  workflow: $workflow = {},
+} = context;
+export const $self = {};
+export { $fromAI, $fromAI as $fromAi, $fromAI as $fromai };
+export { $parameter as $rawParameter, $runIndex as $thisRunIndex };
