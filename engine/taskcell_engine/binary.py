@@ -92,6 +92,13 @@ class BinaryStore:
         return Item(item.json, stored, item.paired)
 
 
+def file_of(item: Item, name: str) -> Binary:
+    if item.binary and name in item.binary:
+        return item.binary[name]
+    has = ", ".join(map(repr, item.binary or ())) or "none"
+    raise NodeError(f"The item has no file named '{name}' (it has {has})")
+
+
 def describe(content: bytes, file_name: str | None = None, mime_type: str | None = None) -> Binary:
     """Describe a file. Without a MIME type, its name decides, and failing that its first bytes."""
     path = PurePosixPath(file_name or "")

@@ -7,6 +7,10 @@ class WorkflowError(Exception):
     """A workflow cannot be loaded or started. The message names the place and the cause."""
 
 
+class EngineFault(Exception):
+    """taskcell itself cannot go on, as when no cell is to be had. No node can catch this."""
+
+
 class NodeError(Exception):
     """A node cannot do its job. `details` is shown as the `error` of a failed item, if given."""
 
@@ -49,3 +53,9 @@ class ExpressionError(NodeError):
     ) -> None:
         super().__init__(message, item_index, description=parameter and f"In '{parameter}'")
         self.parameter = parameter
+
+
+class ScriptError(NodeError):
+    """A script failed. Unless it `threw`, it hit a limit or returned something unusable."""
+
+    threw = False

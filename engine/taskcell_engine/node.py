@@ -62,5 +62,5 @@ class NodeType(ABC):
         return ()
 
     @abstractmethod
-    async def execute(self, run: NodeRun) -> Outputs:
-        """Return a list of items for each output, or raise `NodeError`."""
+    async def execute(self, run: NodeRun) -> Outputs | None:
+        """Return a list of items for each output, or raise `NodeError`. None leaves no run."""

@@ -3,20 +3,19 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
-from taskcell_engine.binary import describe
-from taskcell_engine.errors import NodeError
+from taskcell_engine.binary import describe, file_of
+from taskcell_engine.errors import EngineFault, NodeError
+from taskcell_engine.expressions import Parameters, evaluate
 from taskcell_engine.items import Binary, Item, JsonObject, Source
+from taskcell_engine.scripts import HostFunctions, Language, Mode, output_of
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
-from taskcell_engine.surroundings import HostFunctions, Language, Mode, Surroundings
+from taskcell_engine.surroundings import Surroundings
 from taskcell_engine.workflow import Node, Workflow
-
-if TYPE_CHECKING:
-    from taskcell_engine.expressions import Parameters
 
 # What one input item turns into.
 Produced: TypeAlias = Item | list[Item] | None
@@ -33,7 +32,7 @@ class NodeRun:
     inputs: list[list[Item]]
     sources: Sequence[Source | None]
     view: Surroundings
-    parameters: "Parameters"
+    parameters: Parameters
     warn: Callable[[str], None]
     # Runs another workflow to its end, with these items.
     call_workflow: Callable[[Workflow, list[Item]], Awaitable[Execution]]
@@ -71,11 +70,9 @@ class NodeRun:
         *,
         variables: Mapping[str, object] | None = None,
         only: int | None = None,
-    ) -> "Parameters":
+    ) -> Parameters:
         """Evaluate verbatim parameters later on, with more variables, for all items or one."""
-        from taskcell_engine.expressions import evaluate
-
-        return await evaluate(tree, self.view.items, self.view, variables, only)
+        return await evaluate(tree, self.view.items, self.view, variables=variables, only=only)
 
     # Errors
 
@@ -92,6 +89,8 @@ class NodeRun:
 
         On whichever output that item is put, the engine moves it to the error output, if any.
         """
+        if isinstance(error, EngineFault):
+            raise error
         failure = NodeError.of(error, index)
         if self.continue_on_fail:
             return Item({"error": failure.details or failure.message}, paired=index)
@@ -134,8 +133,7 @@ class NodeRun:
 
     def static_data(self, scope: str = "node") -> JsonObject:
         """JSON that belongs to the workflow (`global`) or this `node`, not to one execution."""
-        key = "global" if scope == "global" else f"node:{self.node.name}"
-        return self._execution.static_data.setdefault(key, {})
+        return self.view.static_data(scope)
 
     def wait_until(self, moment: datetime) -> None:
         """Suspend the execution once this run has returned."""
@@ -149,10 +147,7 @@ class NodeRun:
 
     def file(self, item: Item, name: str) -> Binary:
         """The item's file of this name, or an error that lists those it has."""
-        if item.binary and name in item.binary:
-            return item.binary[name]
-        has = ", ".join(map(repr, item.binary or ())) or "none"
-        raise NodeError(f"The item has no file named '{name}' (it has {has})")
+        return file_of(item, name)
 
     def get_binary(self, file: Binary) -> bytes:
         return self.view.scene.binaries.get(file)
@@ -177,8 +172,6 @@ class NodeRun:
         functions: HostFunctions | None = None,
     ) -> bytes:
         """Run a script in a cell and return its JSON result, or raise `ScriptError`."""
-        from taskcell_engine.host_calls import output_of
-
         result = await self.view.run_script(
             code,
             items,
@@ -188,13 +181,13 @@ class NodeRun:
             continue_on_error=continue_on_error,
             functions=functions,
         )
-        return output_of(result, mode)
+        return output_of(result)
 
     def decode_items(self, output: bytes) -> list[Item]:
         """The items in a script's result, with their files stored."""
         try:
             return self.view.scene.binaries.absorb(_ITEMS.decode(output))
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise NodeError(f"The script's result is not a list of items: {error}") from error
 
 

@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
+from taskcell import AsyncClient
 from taskcell_engine.workflow import Workflow
-
-if TYPE_CHECKING:
-    from taskcell import AsyncClient
 
 Service = TypeVar("Service")
 
@@ -28,8 +27,9 @@ class Clock:
 class RunLimits:
     """Bounds on one execution, its sub-workflows included."""
 
-    node_runs: int = 1_000_000
-    items: int = 20_000_000
+    node_runs: int = 500_000
+    # Counted once for each node that puts them out.
+    items: int = 10_000_000
     sub_workflow_depth: int = 32
     # Applies beside a workflow's own `executionTimeout`.
     seconds: float | None = None
@@ -50,16 +50,10 @@ class Services:
     # What particular nodes need, such as HTTP settings and credentials. See `get`.
     extras: Sequence[object] = ()
     _made: list[object] = field(default_factory=list, init=False)
-    _client: "AsyncClient | None" = field(default=None, init=False)
 
-    @property
-    def client(self) -> "AsyncClient":
-        if self._client is None:
-            # Importing gRPC takes longer than running most workflows that have no script.
-            from taskcell import AsyncClient
-
-            self._client = AsyncClient(self.broker)
-        return self._client
+    @cached_property
+    def client(self) -> AsyncClient:
+        return AsyncClient(self.broker)
 
     def get(self, kind: type[Service]) -> Service:
         """The extra of this class, or else one made without arguments."""
@@ -78,5 +72,4 @@ class Services:
         for service in (*self.extras, *self._made):
             if close := getattr(service, "aclose", None):
                 await close()
-        if self._client is not None:
-            await self._client.close()
+        await self.client.close()

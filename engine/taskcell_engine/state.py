@@ -25,7 +25,7 @@ class Failure(_Record, omit_defaults=True):
     item_index: int | None = None
 
     @classmethod
-    def of(cls, error: NodeError, node_name: str) -> "Failure":
+    def of(cls, error: NodeError, node_name: str | None = None) -> "Failure":
         return cls(
             message=error.message,
             name=error.type,
@@ -54,6 +54,10 @@ class Step(_Record):
     data: Ports
     source: Sources = field(default_factory=Sources)
 
+    @classmethod
+    def single(cls, node: str, items: list[Item], source: Source) -> "Step":
+        return cls(node=node, data=Ports(main=[items]), source=Sources(main=[source]))
+
 
 class Hint(_Record):
     """A warning about a node's run."""
@@ -61,14 +65,14 @@ class Hint(_Record):
     message: str
 
 
-class RunRecord(_Record, omit_defaults=True):
+class RunRecord(_Record):
     """One finished run of a node. Times are in milliseconds."""
 
-    start_time: int
-    execution_index: int
-    execution_time: float
-    execution_status: Status
-    source: list[Source | None]
+    start_time: int = 0
+    execution_index: int = 0
+    execution_time: float = 0
+    execution_status: Status = "success"
+    source: list[Source | None] = []
     data: Ports | None = None
     error: Failure | None = None
     hints: list[Hint] = []
@@ -106,6 +110,8 @@ class ExecutionData(_Record):
     context_data: dict[str, JsonObject] = {}
     held_items: dict[str, dict[str, list[Item]]] = {}
     next_execution_index: int = 0
+    # Runs, as `NODE:INDEX`, that were sent to the back of the stack for lack of an input.
+    deferred: list[str] = []
 
 
 class State(_Record):
@@ -115,6 +121,15 @@ class State(_Record):
     result_data: ResultData = field(default_factory=ResultData)
     execution_data: ExecutionData = field(default_factory=ExecutionData)
     wait_till: datetime | None = None
+
+    def run_count(self, node: str) -> int:
+        return len(self.result_data.run_data.get(node, ()))
+
+    def add_run(self, node: str, record: RunRecord) -> None:
+        record.execution_index = self.execution_data.next_execution_index
+        self.execution_data.next_execution_index += 1
+        self.result_data.run_data.setdefault(node, []).append(record)
+        self.result_data.last_node_executed = node
 
 
 class Execution(_Record):

@@ -3,27 +3,22 @@
 It reads only a workflow and an execution in n8n's shape, so it serves n8n's own run data too.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from taskcell import InvalidInput, Result, TaskcellError
 from taskcell_engine.binary import BinaryStore
-from taskcell_engine.errors import ExpressionError, NodeError
+from taskcell_engine.errors import EngineFault, ExpressionError, NodeError
+from taskcell_engine.host_calls import host_functions
 from taskcell_engine.items import Item, JsonObject, Source
 from taskcell_engine.lineage import Lineage, Match
+from taskcell_engine.scripts import HostFunctions, Language, Mode
 from taskcell_engine.services import Services
-from taskcell_engine.state import Execution, RunRecord
+from taskcell_engine.state import Execution, Ports, RunRecord
 from taskcell_engine.workflow import Node, Workflow
-
-if TYPE_CHECKING:
-    from taskcell import Result
-
-Language = Literal["javascript", "python"]
-Mode = Literal["all_items", "each_item", "value"]
-HostFunctions = Mapping[str, Callable[..., Awaitable[Any]]]
 
 
 @dataclass
@@ -34,6 +29,8 @@ class Scene:
     execution: Execution
     services: Services
     binaries: BinaryStore = field(default_factory=BinaryStore)
+    # How many Execute Workflow nodes it is inside of.
+    depth: int = 0
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -116,6 +113,11 @@ class Surroundings:
         unmatched = NodeError(f"This item does not descend from '{node}'", type="TypeError")
         return [*matches, *[unmatched] * (len(self.items) - len(matches))]
 
+    def static_data(self, scope: str) -> JsonObject:
+        """JSON that belongs to the workflow (`global`) or this `node`, not to one execution."""
+        key = "global" if scope == "global" else f"node:{self.node.name}"
+        return self.scene.execution.static_data.setdefault(key, {})
+
     def describe(self, node: str) -> JsonObject:
         """The answer to `workflow.node`."""
         parameters = self._find(node).parameters
@@ -138,26 +140,32 @@ class Surroundings:
         variables: Mapping[str, object] | None = None,
         continue_on_error: bool = False,
         functions: HostFunctions | None = None,
-    ) -> "Result":
+    ) -> Result:
         """Run a script in a cell, with this context and the workflow's host functions."""
-        from taskcell_engine.host_calls import host_functions
-
         context = {**self.context, "variables": variables} if variables else self.context
-        return await self.scene.services.client.run(
-            code,
-            msgspec.json.encode(items),
-            language=language,
-            mode=mode,
-            isolation_key=self.scene.workflow.id,
-            context=msgspec.json.encode(context),
-            functions=host_functions(self, functions or {}),
-            on_log=self.log,
-            continue_on_error=continue_on_error,
-        )
+        try:
+            result = await self.scene.services.client.run(
+                code,
+                msgspec.json.encode(items),
+                language=language,
+                mode=mode,
+                isolation_key=self.scene.workflow.id,
+                context=msgspec.json.encode(context),
+                functions=host_functions(self, functions or {}),
+                on_log=self.log,
+                continue_on_error=continue_on_error,
+            )
+        except InvalidInput as error:
+            raise NodeError(f"The script cannot be run: {error}") from error
+        except TaskcellError as error:
+            raise EngineFault(str(error)) from error
+        if result.error and result.verdict.is_service_fault:
+            raise EngineFault(result.error.message)
+        return result
 
     async def run_javascript(
         self, code: str, items: Sequence[object], variables: Mapping[str, object] | None
-    ) -> "Result":
+    ) -> Result:
         return await self.run_script(code, items, variables=variables)
 
     def _find(self, node: str) -> Node:
@@ -167,8 +175,11 @@ class Surroundings:
 
     def _finished_runs(self, node: str) -> Sequence[RunRecord]:
         self._find(node)
-        if runs := self.scene.execution.data.result_data.run_data.get(node):
+        result = self.scene.execution.data.result_data
+        if runs := result.run_data.get(node):
             return runs
+        if node in result.pin_data:
+            return [RunRecord(data=Ports(main=[result.pin_data[node]]))]
         raise ExpressionError(
             f"'{node}' has not run yet. Connect it before '{self.node.name}', "
             f"or test $('{node}').isExecuted first"

@@ -13,6 +13,16 @@ from taskcell_engine.items import Item, JsonObject
 OnError = Literal["stopWorkflow", "continueRegularOutput", "continueErrorOutput"]
 
 
+class Retry(Struct, frozen=True):
+    """Retry On Fail, as it was written."""
+
+    tries: int
+    pause_ms: float
+
+    def clamped(self) -> "Retry":
+        return Retry(min(max(self.tries, 2), 5), min(max(self.pause_ms, 0), 5000))
+
+
 class Node(Struct, frozen=True, kw_only=True):
     """A node on the canvas."""
 
@@ -29,9 +39,7 @@ class Node(Struct, frozen=True, kw_only=True):
     on_error: OnError = "stopWorkflow"
     always_output_data: bool = False
     execute_once: bool = False
-    # As written, or 1. The engine clamps them.
-    max_tries: int = 1
-    wait_between_tries: float = 0
+    retry: Retry | None = None
 
 
 class Connection(NamedTuple):

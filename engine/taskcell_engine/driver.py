@@ -1,0 +1,180 @@
+"""The main loop: take a step, run its node, record the result, send its items on."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from taskcell_engine import outcome, scheduling
+from taskcell_engine.errors import EngineFault, NodeError, WorkflowError
+from taskcell_engine.hooks import Hooks
+from taskcell_engine.items import Item, Outputs
+from taskcell_engine.plan import Plan, make_sub_plan
+from taskcell_engine.services import RunLimits
+from taskcell_engine.state import Execution, Failure, Ports, RunRecord, Status, Step
+from taskcell_engine.step_runner import StepRunner
+from taskcell_engine.surroundings import Scene
+from taskcell_engine.workflow import Workflow
+
+# Nodes that do no I/O never give way, so the loop does: to timeouts, signals and other executions.
+_TURN_SECONDS = 0.01
+
+
+class _OverLimit(NodeError):
+    type = "LimitExceeded"
+
+
+@dataclass
+class _Budget:
+    """What an execution and its sub-workflows have used."""
+
+    limits: RunLimits
+    node_runs: int = 0
+    items: int = 0
+    turn_ends: float = 0
+
+    async def spend_on(self, node: str) -> None:
+        self.node_runs += 1
+        for used, limit, what, option in (
+            (self.node_runs, self.limits.node_runs, "node runs", "--max-node-runs"),
+            (self.items, self.limits.items, "items", "--max-items"),
+        ):
+            if used > limit:
+                raise _OverLimit(
+                    f"Stopped before '{node}' at the limit of {limit:,} {what}. "
+                    f"If the workflow is not cycling for ever, raise {option}"
+                )
+        if time.monotonic() > self.turn_ends:
+            await asyncio.sleep(0)
+            self.turn_ends = time.monotonic() + _TURN_SECONDS
+
+
+async def execute(plan: Plan, scene: Scene, hooks: Sequence[Hooks] = ()) -> None:
+    """Carry `scene.execution` on from wherever it stands, until it ends or has to wait.
+
+    A failure of the workflow is left in the execution. `EngineFault` and cancellation are too,
+    and are then raised again.
+    """
+    await _Driver(plan, scene, hooks, _Budget(scene.services.limits)).run()
+
+
+@dataclass
+class _Driver:
+    plan: Plan
+    scene: Scene
+    hooks: Sequence[Hooks]
+    budget: _Budget
+    sub_plans: dict[str, Plan] = field(default_factory=dict)
+
+    async def run(self) -> None:
+        execution = self.scene.execution
+        execution.started_at = execution.started_at or self.scene.services.clock.now()
+        limits = (self.plan.workflow.timeout_seconds, self.budget.limits.seconds)
+        seconds = min(filter(None, limits), default=None)
+        for hook in self.hooks:
+            await hook.execution_started(self.scene)
+        try:
+            async with asyncio.timeout(seconds):
+                await self._take_steps()
+        except (scheduling.Stuck, _OverLimit) as error:
+            self._end("error", Failure.of(error))
+        except TimeoutError:
+            self._end("canceled", Failure(message=f"The execution timed out after {seconds:g} s"))
+        except asyncio.CancelledError:
+            self._end("canceled", Failure(message="The execution was cancelled"))
+            raise
+        except EngineFault as error:
+            self._end("error", Failure(message=str(error), name="EngineFault"))
+            raise
+        finally:
+            execution.stopped_at = self.scene.services.clock.now()
+            for hook in self.hooks:
+                await hook.execution_finished(self.scene)
+
+    async def _take_steps(self) -> None:
+        execution, state = self.scene.execution, self.scene.execution.data
+        while execution.status == "running":
+            if (step := scheduling.next_step(self.plan, state)) is None:
+                for node, reason in scheduling.left_waiting(self.plan, state):
+                    await self._skip(node, reason)
+                self._end("success")
+                return
+            try:
+                await self.budget.spend_on(step.node)
+                record = await self._take(step)
+            except BaseException:
+                # Whatever stopped it, its items stay in the state.
+                state.execution_data.stack.insert(0, step)
+                raise
+            if record:
+                for hook in self.hooks:
+                    await hook.node_finished(self.scene, step, record)
+
+    async def _take(self, step: Step) -> RunRecord | None:
+        for hook in self.hooks:
+            await hook.node_started(self.scene, step)
+        prepared, began = self.plan.nodes[step.node], time.perf_counter()
+        record = RunRecord(start_time=int(time.time() * 1000), source=step.source.main)
+        log = partial(self._log, step, record)
+        runner = StepRunner(self.scene, prepared, step, record, log, self._call_workflow)
+        try:
+            outputs = await runner.outputs()
+        except NodeError as error:
+            record.error, record.execution_status = Failure.of(error, step.node), "error"
+            stops = prepared.node.on_error == "stopWorkflow"
+            outputs = None if stops else outcome.carry_on(prepared, runner.inputs, error)
+        if outputs is None and record.error is None:
+            if any(step.data.main) and not step.data.main[runner.main_input]:
+                await self._skip(step.node, "in the v0 order it needs items on its first input")
+            return None
+        record.execution_time = round((time.perf_counter() - began) * 1000, 3)
+        self._fold_in(step, record, outputs)
+        return record
+
+    def _fold_in(self, step: Step, record: RunRecord, outputs: Outputs | None) -> None:
+        state = self.scene.execution.data
+        state.add_run(step.node, record)
+        if outputs is None:
+            state.execution_data.stack.insert(0, step)
+            self._end("error", record.error)
+            return
+        record.data = Ports(main=[*outputs])
+        self.budget.items += sum(map(len, outputs))
+        if state.wait_till:
+            state.execution_data.stack.insert(0, step)
+            record.execution_status = "waiting"
+            self._end("waiting")
+        else:
+            scheduling.send_on(self.plan, state, step.node, outputs)
+
+    def _end(self, status: Status, error: Failure | None = None) -> None:
+        self.scene.execution.status = status
+        self.scene.execution.data.result_data.error = error
+
+    def _log(self, step: Step, record: RunRecord, line: str) -> None:
+        record.logs.append(line)
+        for hook in self.hooks:
+            hook.node_logged(self.scene, step, line)
+
+    async def _skip(self, node: str, reason: str) -> None:
+        for hook in self.hooks:
+            await hook.node_skipped(self.scene, node, reason)
+
+    async def _call_workflow(self, workflow: Workflow, items: list[Item]) -> Execution:
+        if self.scene.depth >= (limit := self.budget.limits.sub_workflow_depth):
+            raise NodeError(
+                f"Sub-workflows are nested more than {limit} deep. "
+                "If that is not one calling itself for ever, raise --max-depth"
+            )
+        plan = self.sub_plans.get(workflow.id)
+        if plan is None or plan.workflow is not workflow:
+            try:
+                plan = self.sub_plans[workflow.id] = make_sub_plan(workflow)
+            except WorkflowError as error:
+                raise NodeError(f"The sub-workflow cannot start. {error}") from error
+        execution = plan.new_execution(items, mode="integrated")
+        scene = replace(self.scene, workflow=workflow, execution=execution)
+        scene.depth += 1
+        await _Driver(plan, scene, self.hooks, self.budget, self.sub_plans).run()
+        return execution

@@ -1,0 +1,106 @@
+"""Wait: sleeps through a short pause, and suspends the execution for a long one."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from taskcell_engine.expressions import js
+from taskcell_engine.node import (
+    Choice,
+    Node,
+    NodeError,
+    NodeRun,
+    NodeType,
+    Outputs,
+    Schema,
+    Verbatim,
+)
+
+SUSPEND_FROM_SECONDS = 65
+INDEFINITELY = datetime(3000, 1, 1, tzinfo=UTC)
+
+_UNITS = ("seconds", "minutes", "hours", "days")
+# These describe the call that resumes the execution, so they do not bear on suspending it.
+_RESUMING = (
+    "incomingAuthentication",
+    "httpMethod",
+    "responseCode",
+    "responseMode",
+    "responseData",
+    "responseBinaryPropertyName",
+    "formTitle",
+    "formDescription",
+    "formFields",
+    "options",
+)
+
+
+class Wait(NodeType):
+    name = "n8n-nodes-base.wait"
+    versions = (1, 1.1)
+    per_item = False
+
+    def parameters(self, node: Node) -> Schema:
+        return {
+            "resume": Choice("timeInterval", "specificTime", "webhook", "form"),
+            "amount": 1 if node.version == 1 else 5,
+            "unit": "hours" if node.version == 1 else "seconds",
+            "dateTime": "",
+            "limitWaitTime": False,
+            "limitType": Choice("afterTimeInterval", "atSpecifiedTime"),
+            "resumeAmount": 1,
+            "resumeUnit": "hours",
+            "maxDateAndTime": "",
+            **dict.fromkeys(_RESUMING, Verbatim()),
+        }
+
+    async def execute(self, run: NodeRun) -> Outputs:
+        resume, clock = run.param("resume"), run.services.clock
+        if resume in ("webhook", "form"):
+            run.wait_until(_time_limit(run))
+            return [run.items]
+        now = clock.now()
+        if resume == "timeInterval":
+            moment = _after(run, now, "amount", "unit")
+        else:
+            moment = _at(run, "dateTime")
+        seconds = (moment - now).total_seconds()
+        if seconds >= SUSPEND_FROM_SECONDS:
+            run.wait_until(moment)
+        else:
+            await clock.sleep(max(seconds, 0))
+        return [run.items]
+
+
+def _time_limit(run: NodeRun) -> datetime:
+    if run.param("limitWaitTime") is not True:
+        return INDEFINITELY
+    if run.param("limitType") == "afterTimeInterval":
+        return _after(run, run.services.clock.now(), "resumeAmount", "resumeUnit")
+    return _at(run, "maxDateAndTime")
+
+
+def _after(run: NodeRun, now: datetime, amount_name: str, unit_name: str) -> datetime:
+    written, unit = run.param(amount_name), run.param(unit_name)
+    if unit not in _UNITS:
+        raise NodeError(f"The unit must be one of {', '.join(_UNITS)}, not {js.stringify(unit)}")
+    amount = js.to_number(written)
+    if not amount >= 0:
+        raise NodeError(f"The time to wait must be 0 or more, not {js.stringify(written)}")
+    try:
+        return now + timedelta(**{unit: amount})
+    except OverflowError:
+        return INDEFINITELY
+
+
+def _at(run: NodeRun, name: str) -> datetime:
+    written = js.to_json(run.param(name))
+    try:
+        moment = datetime.fromisoformat(str(written).strip())
+    except ValueError as error:
+        raise NodeError(
+            f"{js.stringify(written)} is not a date and time such as 2030-01-31T09:00:00"
+        ) from error
+    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(run.timezone))
+
+
+NODE = Wait()
