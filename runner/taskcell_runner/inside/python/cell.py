@@ -6,7 +6,6 @@ import gc
 import importlib
 import io
 import os
-import random
 import sys
 from collections.abc import Sequence
 
@@ -17,7 +16,7 @@ from .logs import LogSink
 from .task import Outcome, Task
 
 # Cheap to fork, and imported by most scripts that import anything.
-_COMMON_MODULES = ("base64", "collections", "datetime", "json", "math", "re")
+_COMMON_MODULES = ("_strptime", "base64", "collections", "csv", "datetime", "json", "math", "re")
 
 _REHEARSALS = (
     10  # enough for the interpreter to specialise its bytecode before the pages are shared
@@ -49,8 +48,7 @@ def preload(packages: Sequence[str]) -> None:
 
 def serve() -> None:
     """Run tasks until the channel closes, or one leaves the cell unfit for another."""
-    random.seed()
-    if numpy_random := sys.modules.get("numpy.random"):
+    if numpy_random := sys.modules.get("numpy.random"):  # `random` reseeds itself in a fork
         numpy_random.seed()
     channel = Channel(CHANNEL_FD)
     _rehearse(channel)  # takes the page faults of a first task while nobody is waiting
@@ -67,7 +65,7 @@ def _rehearse(channel: Channel) -> None:
 def _serve_task(channel: Channel) -> bool:
     """Returns whether the cell can take another."""
     log = LogSink(channel)
-    sys.stdout = sys.stderr = log.text
+    vars(sys).update(stdout=log.text, stderr=log.text, __stdout__=log.text)
     channel.send(FromCell.READY)
     task = Task(channel, channel.receive_settings())
     outcome = _attempt(task, channel)

@@ -16,7 +16,7 @@ from . import dotted
 from .errors import SCRIPT_FILE
 from .syntax import FUNCTIONS, Syntax, at, call, own_scope
 
-_NATIVE_NAMES = frozenset({"_items", "_item"})
+NATIVE_NAMES = frozenset({"_items", "_item"})
 _DOTTED_ATTRIBUTES = frozenset({"json", "binary", "to_py"})
 _BUILTIN_NAMES = frozenset(vars(builtins))
 _READS_GLOBALS = frozenset({"globals", "eval", "exec", "get_type_hints"})
@@ -34,11 +34,9 @@ def compile_script(syntax: Syntax, provided: Set[str]) -> Script:
     global_names = _global_names(syntax)
     has_dot_access = _wants_dot_access(syntax, provided)
     is_async = _awaits_at_top_level(syntax)
-    replacements = _fit_into_function(syntax, global_names)
     if has_dot_access:
-        replacements |= dotted.rewrite(syntax)
-    if replacements:
-        syntax.replace(replacements)
+        dotted.rewrite(syntax)
+    _fit_into_function(syntax, global_names)
     parameters = sorted((provided & syntax.assigned) - global_names)
     module = _wrap(syntax.tree.body, parameters, global_names, is_async)
     constants = compile(module, SCRIPT_FILE, "exec", dont_inherit=True).co_consts
@@ -47,8 +45,8 @@ def compile_script(syntax: Syntax, provided: Set[str]) -> Script:
 
 
 def _wants_dot_access(syntax: Syntax, provided: Set[str]) -> bool:
-    others = provided - _NATIVE_NAMES
-    if provided & _NATIVE_NAMES:
+    others = provided - NATIVE_NAMES
+    if provided & NATIVE_NAMES:
         others -= syntax.assigned  # as in `for item in _items`
     return bool(others) or any(
         node.attr in _DOTTED_ATTRIBUTES for node in syntax.all(ast.Attribute)
@@ -82,31 +80,27 @@ def _awaits_at_top_level(syntax: Syntax) -> bool:
     )
 
 
-def _fit_into_function(syntax: Syntax, global_names: set[str]) -> dict[ast.AST, ast.AST]:
-    replacements: dict[ast.AST, ast.AST] = {}
+def _fit_into_function(syntax: Syntax, global_names: set[str]) -> None:
     for wait in syntax.all(ast.Await):
         wait.value = call(wait, "<awaitable>", wait.value)
     for node in syntax.all(ast.ImportFrom):
         if node.names[0].name == "*":
             module = at(node, ast.Constant("." * node.level + (node.module or "")))
-            replacements[node] = at(node, ast.Expr(call(node, "<import_all>", module)))
+            syntax.replace(node, at(node, ast.Expr(call(node, "<import_all>", module))))
     if syntax.has(ast.AnnAssign, ast.Nonlocal):
         for statement in syntax.top_level():
             if isinstance(statement, ast.AnnAssign):
                 statement.simple = 0  # a function may not annotate a global's bare name
             elif isinstance(statement, FUNCTIONS):
-                replacements |= _redirect_nonlocals(statement, global_names)
-    return replacements
+                _redirect_nonlocals(syntax, statement, global_names)
 
 
-def _redirect_nonlocals(function: ast.AST, global_names: set[str]) -> dict[ast.AST, ast.AST]:
+def _redirect_nonlocals(syntax: Syntax, function: ast.AST, global_names: set[str]) -> None:
     """One helper may say `nonlocal` of a variable that another calls `global`."""
-    replacements: dict[ast.AST, ast.AST] = {}
     for node in own_scope(function):
         if isinstance(node, ast.Nonlocal) and global_names.intersection(node.names):
             global_names.update(node.names)
-            replacements[node] = at(node, ast.Global(node.names))
-    return replacements
+            syntax.replace(node, at(node, ast.Global(node.names)))
 
 
 def _wrap(

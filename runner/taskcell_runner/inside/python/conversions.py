@@ -63,9 +63,10 @@ def _from_pandas(pandas: ModuleType, value: Any) -> object:
     if value is pandas.NaT or value is pandas.NA:
         return None
     if isinstance(value, pandas.DataFrame):
-        table = value.reset_index(allow_duplicates=True) if _has_labels(value) else value
-        _require_unique(table.columns, "columns")
-        return table.to_dict("records")
+        if _has_labels(value) and not set(value.index.names) <= set(value.columns):
+            value = value.reset_index(allow_duplicates=True)
+        _require_unique(value.columns, "columns")
+        return value.to_dict("records")
     if isinstance(value, pandas.Series) and _has_labels(value):
         _require_unique(value.index, "labels")
         return value.to_dict()

@@ -14,25 +14,22 @@ from .syntax import Syntax, at, call, load
 _DICT_METHODS = frozenset(dir(dict))
 
 
-def rewrite(syntax: Syntax) -> dict[ast.AST, ast.AST]:
-    """The replacements that give the script dot access."""
+def rewrite(syntax: Syntax) -> None:
     untouched = {*_functions(syntax), *_declarations(syntax)}
     rebound = syntax.assigned | {parameter.arg for parameter in syntax.all(ast.arg)}
     never_dicts = {"self", "cls"} | (syntax.imported - rebound)
-    replacements: dict[ast.AST, ast.AST] = {}
-    for node in syntax.all(ast.Attribute):
+    for node in reversed(syntax.all(ast.Attribute)):
         owner = node.value
         if isinstance(owner, ast.Name) and owner.id in never_dicts:
             continue
         if node.attr == "to_py" and isinstance(node.ctx, ast.Load):
-            replacements[node] = call(node, "<to_py>", owner)
+            syntax.replace(node, call(node, "<to_py>", owner))
         elif node in untouched or node.attr.startswith("__"):
             continue
         elif isinstance(node.ctx, ast.Load):
-            replacements[node] = _read(node)
+            syntax.replace(node, _read(node))
         else:
             node.value = call(node, "<fields>", owner)
-    return replacements
 
 
 def _read(node: ast.Attribute) -> ast.expr:
@@ -99,6 +96,9 @@ class _Fields:
 
     def __init__(self, data: dict[str, object]) -> None:
         self.__dict__ = data
+
+    def __getattr__(self, name: str) -> object:
+        return read(self.__dict__, name)  # raises the usual error for a missing key
 
 
 def _fields(owner: object) -> object:

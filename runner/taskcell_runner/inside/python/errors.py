@@ -25,9 +25,9 @@ _LONGEST_TYPE = 200
 _LONGEST_MESSAGE = MAX_ERROR_BYTES // 8  # JSON spends up to six bytes on a character
 
 # The kernel only says "not permitted". What was tried shows in the modules that the error passed
-# through, or else in the line that made the call.
+# through, or else in the functions that its last line calls.
 _DENIALS = (
-    (NO_PROGRAMS, r"\b(subprocess|multiprocessing|pty|popen|fork\w*|exec[lv]\w*|\w*spawn\w*)\b"),
+    (NO_PROGRAMS, r"\b(subprocess|multiprocessing|pty|popen|fork\w*|exec[lv]p?e?|\w*spawn\w*)\b"),
     (NO_NETWORK, r"\b(_?socket\w*|ssl|urllib3?|http|getaddrinfo|gethostby\w+)\b"),
     (NO_FILES, r"\b(tempfile|shutil|pathlib)\b"),
 )
@@ -119,9 +119,10 @@ def _kernel_denial(error: BaseException, text: str) -> str | None:
 def _denied_action(error: OSError) -> str | None:
     steps = list(walk_tb(error.__traceback__))
     clues = [str(frame.f_globals.get("__name__")) for frame, _ in steps]
-    if steps and error.filename is None:
+    if steps:
         frame, line = steps[-1]
-        clues += frame.f_code.co_name, linecache.getline(frame.f_code.co_filename, line)
+        clues += re.findall(r"\b(\w+)\(", linecache.getline(frame.f_code.co_filename, line))
+        clues.append(frame.f_code.co_name)
     for denial, pattern in _DENIALS:
         if re.search(pattern, " ".join(clues)):
             return denial

@@ -37,7 +37,8 @@ class Program:
         if language_layer:
             policy.check(syntax)
         self._workflow = workflow
-        self._globals, self._builders = api.provide(workflow, syntax.read, each_item)
+        wanted = syntax.read | compiler.NATIVE_NAMES  # a script may look for these in `globals()`
+        self._globals, self._builders = api.provide(workflow, wanted, each_item)
         provided = syntax.read & {*self._globals, *self._builders}
         self._script = compiler.compile_script(syntax, provided)
 

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from .errors import SCRIPT_FILE
 
@@ -12,6 +12,11 @@ Node = TypeVar("Node", bound=ast.AST)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 _LEAVES = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
+_BRANCHES = frozenset(
+    kind
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _LEAVES)
+)
 
 
 class Syntax:
@@ -19,14 +24,8 @@ class Syntax:
         self.tree = _parse(source)
         self.nodes: list[ast.AST] = [self.tree]  # each comes before its children
         self._by_type: defaultdict[type, list[ast.AST]] = defaultdict(list)
-        for node in self.nodes:
-            self._by_type[type(node)].append(node)
-            for field in node._fields:
-                value = getattr(node, field)
-                if type(value) is list:
-                    self.nodes += [child for child in value if isinstance(child, ast.AST)]
-                elif isinstance(value, ast.AST) and not isinstance(value, _LEAVES):
-                    self.nodes.append(value)
+        self._slots: dict[ast.AST, tuple[Any, str | int]] = {}  # a node's container and key
+        self._index()
         # Scopes are ignored: each of these holds the names so used anywhere in the script.
         self.read: set[str] = set()
         self.assigned: set[str] = set()
@@ -38,6 +37,22 @@ class Syntax:
         self.imported = {
             alias.asname or alias.name.partition(".")[0] for alias in self.all(ast.alias)
         }
+
+    def _index(self) -> None:
+        nodes, slots = self.nodes, self._slots
+        for node in nodes:
+            self._by_type[type(node)].append(node)
+            fields = node.__dict__
+            for field in node._fields:
+                value = fields[field]
+                if type(value) in _BRANCHES:
+                    nodes.append(value)
+                    slots[value] = fields, field
+                elif type(value) is list:
+                    for position, child in enumerate(value):
+                        if type(child) in _BRANCHES:
+                            nodes.append(child)
+                            slots[child] = value, position
 
     def all(self, kind: type[Node]) -> list[Node]:
         return cast("list[Node]", self._by_type.get(kind, []))
@@ -54,16 +69,10 @@ class Syntax:
         """The nodes outside the body of any function or class."""
         return own_scope(self.tree)
 
-    def replace(self, replacements: dict[ast.AST, ast.AST]) -> None:
-        """Swap nodes wherever they are, even inside each other's replacements."""
-        pending: list[ast.AST] = [self.tree]
-        for parent in pending:
-            for field, value in ast.iter_fields(parent):
-                if type(value) is list:
-                    value[:] = [replacements.pop(child, child) for child in value]
-                elif value in replacements:
-                    setattr(parent, field, replacements.pop(value))
-            pending += ast.iter_child_nodes(parent)
+    def replace(self, old: ast.AST, new: ast.AST) -> None:
+        """Replace a node's children before the node itself, as they are swapped in place."""
+        container, key = self._slots[old]
+        container[key] = new
 
 
 def own_scope(scope: ast.AST) -> Iterator[ast.AST]:

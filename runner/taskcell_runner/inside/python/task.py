@@ -39,6 +39,7 @@ class Task:
         self._settings = _settings_decoder.decode(settings)
         self.item_index: int | None = None  # set while the script runs for one item
         self.froze_input = False
+        self._kept: object = None  # freeing a large result can wait until it has been sent
 
     def run(self, receive: Callable[[], bytes]) -> Outcome:
         """`receive` gives the code, context and items, whose bytes are dropped once decoded."""
@@ -54,7 +55,7 @@ class Task:
         if settings.mode == "eachItem":
             outcome = Outcome(FromCell.ENTRIES, self._run_each(program, workflow, count), count)
         else:
-            result = program.run()
+            result = self._kept = program.run()
             if settings.mode == "allItems" and (entries := codec.as_entries(result)) is not None:
                 outcome = Outcome(FromCell.ENTRIES, codec.encode_lines(entries), count)
             else:
