@@ -27,6 +27,7 @@ async function entryPoints() {
 const shareImports = {
   name: "share-imports",
   setup(plugin) {
+    plugin.onResolve({ filter: /^process\/?$/ }, () => ({ path: "node/process", external: true }));
     plugin.onResolve(
       { filter: new RegExp(`^(${SHARED.join("|")})$`) },
       ({ path: name, importer }) =>

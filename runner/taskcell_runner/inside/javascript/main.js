@@ -9,7 +9,7 @@
 
 const { writeSync } = require("node:fs");
 
-const { FromCell, receiveTask, send } = require("./host/channel.js");
+const { FromCell, receiveSettings, send } = require("./host/channel.js");
 const { Sandbox } = require("./host/sandbox.js");
 
 const STDERR_FD = 2;
@@ -19,7 +19,7 @@ const POLL_MILLISECONDS = 1;
 function serve() {
   const sandbox = new Sandbox();
   send(FromCell.READY);
-  sandbox.start(receiveTask());
+  sandbox.start(receiveSettings());
   drive(sandbox);
 }
 
@@ -29,7 +29,7 @@ function drive(sandbox) {
   while (!(outcome = sandbox.advance())) {
     if (sandbox.unrestricted) return void setTimeout(orDie, POLL_MILLISECONDS, drive, sandbox);
   }
-  send(outcome.kind, outcome.number, outcome.payload);
+  send(outcome.kind, outcome.number, outcome.pieces);
   // A turn of the event loop lets V8 do its housekeeping.
   setImmediate(orDie, serve);
 }

@@ -7,16 +7,12 @@ const { readSync, writeSync } = require("node:fs");
 const CHANNEL_FD = 3;
 const HEADER_BYTES = 9;
 const BUFFER_BYTES = 64 * 1024;
-const MAX_BYTES_PER_CHARACTER = 3;
 
 const ToCell = { SETTINGS: 1, CODE: 2, CONTEXT: 3, ITEMS: 4, REPLY: 5, REFUSAL: 6, WAKE: 7 };
 const FromCell = { READY: 1, LOG: 2, CALL: 3, ALARM: 4, ENTRIES: 5, VALUE: 6, ERROR: 7 };
 
-/** @typedef {{ kind: number, number: number, payload: string }} Frame */
-/** @typedef {{ settings: string, code: string, context: string, items: string }} Task */
-
-const outgoing = Buffer.allocUnsafeSlow(BUFFER_BYTES);
 const incoming = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+/** @type {Buffer} */
 let unread = incoming.subarray(0, 0);
 
 /**
@@ -48,7 +44,6 @@ function take(size) {
   return bytes;
 }
 
-/** @returns {Frame} */
 function receive() {
   const header = take(HEADER_BYTES);
   const kind = header.readUInt8(4);
@@ -57,29 +52,32 @@ function receive() {
   return { kind, number, payload: bytes.toString(isAscii(bytes) ? "latin1" : "utf8") };
 }
 
-/** @returns {Task} */
-function receiveTask() {
+/** Waits for the next task, skipping what was meant for the last one, and returns its settings. */
+function receiveSettings() {
   let frame;
   do frame = receive();
   while (frame.kind !== ToCell.SETTINGS);
-  return {
-    settings: frame.payload,
-    code: receive().payload,
-    context: receive().payload,
-    items: receive().payload,
-  };
+  return JSON.parse(frame.payload);
 }
 
-/** @param {number} kind */
-function send(kind, number = 0, payload = "") {
-  const fits = HEADER_BYTES + payload.length * MAX_BYTES_PER_CHARACTER <= BUFFER_BYTES;
-  const frame = fits ? outgoing : Buffer.allocUnsafeSlow(HEADER_BYTES + Buffer.byteLength(payload));
-  const length = frame.write(payload, HEADER_BYTES);
-  frame.writeUInt32LE(length, 0);
-  frame.writeUInt8(kind, 4);
-  frame.writeUInt32LE(number, 5);
-  const size = HEADER_BYTES + length;
-  for (let sent = 0; sent < size;) sent += writeSync(CHANNEL_FD, frame, sent, size - sent);
+/** @param {Buffer} bytes */
+function write(bytes) {
+  for (let sent = 0; sent < bytes.length;) sent += writeSync(CHANNEL_FD, bytes, sent);
 }
 
-module.exports = { FromCell, ToCell, receive, receiveTask, send };
+/**
+ * @param {number} kind
+ * @param {Buffer[]} pieces The payload.
+ */
+function send(kind, number = 0, pieces = []) {
+  const header = Buffer.allocUnsafe(HEADER_BYTES);
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  header.writeUInt32LE(length, 0);
+  header.writeUInt8(kind, 4);
+  header.writeUInt32LE(number, 5);
+  // One write for a small frame wakes the runner only once.
+  if (length <= BUFFER_BYTES) write(Buffer.concat([header, ...pieces]));
+  else [header, ...pieces].forEach(write);
+}
+
+module.exports = { FromCell, ToCell, receive, receiveSettings, send };

@@ -17,7 +17,8 @@ const scripts = new Map();
 let scriptCharacters = 0;
 
 /**
- * A CommonJS or JSON file, as a script that evaluates to its module function.
+ * A CommonJS or JSON file, as a script that evaluates to a function from its `process` to its
+ * module function.
  * @param {string} file
  */
 function compileModule(file, filename = file) {
@@ -27,8 +28,15 @@ function compileModule(file, filename = file) {
     const body = file.endsWith(".json")
       ? `module.exports=JSON.parse(${JSON.stringify(text)})`
       : text;
-    const source = `(function(exports,require,module,__filename,__dirname){${body}\n})`;
-    script = new Script(source, { filename });
+    const source = `(process)=>function(exports,require,module,__filename,__dirname){${body}\n}`;
+    try {
+      script = new Script(source, { filename });
+    } catch (error) {
+      const { message } = /** @type {Error} */ (error);
+      throw new SyntaxError(
+        `only CommonJS and JSON can be loaded, and ${file} is neither: ${message}`,
+      );
+    }
     modules.set(file, script);
   }
   return script;

@@ -14,6 +14,13 @@ const { redirectHooks } = require("./hooks.js");
 const { createServices } = require("./services.js");
 
 /** @typedef {import("../realm/core/index.js").Controls} Controls */
+/**
+ * @typedef {object} Settings
+ * @property {import("../realm/core/task.js").Mode} mode
+ * @property {boolean} [continueOnError]
+ * @property {Record<string, string>} [packages]
+ * @property {boolean} [languageLayer]
+ */
 
 /** Running any script empties the context's own microtask queue. */
 const DRAIN = new vm.Script("");
@@ -33,7 +40,7 @@ class Sandbox {
   #context = vm.createContext(vm.constants.DONT_CONTEXTIFY, { microtaskMode: "afterEvaluate" });
   #controls;
   #services;
-  /** @type {import("./channel.js").Frame | undefined} */
+  /** @type {import("./services.js").Outcome | undefined} */
   #outcome;
   /** @type {Record<string, string>} */
   #packages = {};
@@ -42,22 +49,20 @@ class Sandbox {
     this.#services = createServices({
       evaluate: (script) => this.#evaluate(script),
       packages: () => this.#packages,
-      settle: (id, refused, json) => this.#controls.settle(id, refused, json),
-      finish: (frame) => (this.#outcome = frame),
+      finish: (outcome) => (this.#outcome = outcome),
     });
     const core = { exports: /** @type {typeof import("../realm/core/index.js")} */ ({}) };
-    this.#evaluate(compileBundle("core"))(undefined, undefined, core);
+    this.#evaluate(compileBundle("core"))()(undefined, undefined, core);
     this.#controls = current = core.exports.prepare(this.#bridge);
     redirectHooks(this.#controls);
   }
 
-  /** @param {import("./channel.js").Task} task */
-  start({ settings, code, context, items }) {
-    const { mode, continueOnError = false, packages = {}, languageLayer } = JSON.parse(settings);
+  /** @param {Settings} settings */
+  start({ mode, continueOnError = false, packages = {}, languageLayer = true }) {
     this.#packages = packages;
-    this.unrestricted = languageLayer === false;
+    this.unrestricted = !languageLayer;
     if (this.unrestricted) Object.assign(this.#context, { require, process });
-    this.#controls.start(mode, continueOnError, this.unrestricted, code, context, items);
+    this.#controls.start(mode, continueOnError, this.unrestricted);
     this.#evaluate(DRAIN);
   }
 
@@ -70,7 +75,12 @@ class Sandbox {
 
   /** @param {vm.Script} script */
   #evaluate(script) {
-    return script.runInContext(this.#context, { displayErrors: false });
+    try {
+      return script.runInContext(this.#context, { displayErrors: false });
+    } catch {
+      // Our scripts only define a function, so this came from code that broke out of its own.
+      throw new SyntaxError("the code closes a bracket that it did not open");
+    }
   }
 
   /** @type {import("../realm/core/bridge.js").Bridge} */

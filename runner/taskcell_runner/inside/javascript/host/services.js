@@ -13,16 +13,31 @@ const { createTextServices } = require("./text.js");
  * @typedef {object} Task
  * @property {(script: import("node:vm").Script) => Function} evaluate
  * @property {() => Record<string, string>} packages
- * @property {(id: number, refused: boolean, json: string) => void} settle
- * @property {(frame: import("./channel.js").Frame) => void} finish
+ * @property {(outcome: Outcome) => void} finish
  */
+/** @typedef {{ kind: number, number: number, pieces: Buffer[] }} Outcome The final frame. */
 /** @typedef {ReturnType<typeof createServices>} Services */
 
 /** Never reused, so that a late reply cannot answer a later task's call. */
 let lastCallId = 0;
 
+/** An escaped backslash, a surrogate pair or, captured, half of one. */
+const ESCAPE = /\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)/gi;
+
+/**
+ * JavaScript strings can hold half a character, which other JSON readers refuse.
+ * @param {string} json
+ */
+function encodeJson(json) {
+  if (!json.includes("\\u")) return Buffer.from(json);
+  return Buffer.from(json.replace(ESCAPE, (escape, half) => (half ? "\uFFFD" : escape)));
+}
+
 /** @param {Task} task */
 function createServices(task) {
+  /** @type {Buffer[]} */
+  const output = [];
+
   return {
     ...cryptoServices,
     ...createTextServices(),
@@ -37,24 +52,30 @@ function createServices(task) {
     resolvePackage: (request) => resolvePackage(request, task.packages()),
     resolveDependency,
 
+    /** The task's code, then its context, then its items. */
+    nextInput: () => receive().payload,
     now: () => Number(process.hrtime.bigint()) / 1e6,
     /** @param {string} line */
-    log: (line) => send(FromCell.LOG, 0, line),
+    log: (line) => send(FromCell.LOG, 0, [Buffer.from(line)]),
     /** @param {number} milliseconds */
     alarm: (milliseconds) => send(FromCell.ALARM, milliseconds),
 
     /** @param {string} request */
     call(request) {
       lastCallId = (lastCallId + 1) >>> 0;
-      send(FromCell.CALL, lastCallId, request);
+      send(FromCell.CALL, lastCallId, [encodeJson(request)]);
       return lastCallId;
     },
 
-    /** Blocks until a call is answered or the alarm goes off. */
-    wait() {
+    /** Blocks, then gives "=ID\nJSON" for a reply, "!ID\nJSON" for a refusal or "" for the alarm. */
+    receive() {
       const { kind, number, payload } = receive();
-      if (kind !== ToCell.WAKE) task.settle(number, kind === ToCell.REFUSAL, payload);
+      if (kind === ToCell.WAKE) return "";
+      return `${kind === ToCell.REPLY ? "=" : "!"}${number}\n${payload}`;
     },
+
+    /** @param {string} lines */
+    holdOutput: (lines) => void output.push(encodeJson(lines)),
 
     /**
      * @param {"ENTRIES" | "VALUE" | "ERROR"} kind
@@ -62,7 +83,8 @@ function createServices(task) {
      * @param {string} payload
      */
     finish(kind, number, payload) {
-      task.finish({ kind: FromCell[kind], number, payload });
+      const pieces = [...(kind === "ENTRIES" ? output : []), encodeJson(payload)];
+      task.finish({ kind: FromCell[kind], number, pieces });
     },
   };
 }

@@ -1,8 +1,10 @@
 // Text encodings, which Node converts far faster than a polyfill could.
 "use strict";
 
+const { TextDecoder } = require("node:util");
+
 function createTextServices() {
-  /** @type {Map<number, import("node:util").TextDecoder>} Those in the middle of a stream. */
+  /** @type {Map<number, TextDecoder>} Those in the middle of a stream. */
   const decoders = new Map();
 
   return {

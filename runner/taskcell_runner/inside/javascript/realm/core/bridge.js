@@ -43,5 +43,5 @@ export function ask(...request) {
   const error = raised;
   raised = undefined;
   if (error) throw error;
-  return answer;
+  return /** @type {ReturnType<Services[Name]>} */ (answer);
 }

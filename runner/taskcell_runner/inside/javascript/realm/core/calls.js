@@ -29,12 +29,12 @@ function begin(request, onAnswer) {
   else first = last = { request, onAnswer };
 }
 
-/**
- * @param {number} id
- * @param {boolean} refused
- * @param {string} json
- */
-export function settle(id, refused, json) {
+/** Blocks until a call is answered or the alarm goes off. */
+export function receiveAnswer() {
+  const answer = ask("receive");
+  if (!answer) return;
+  const headerEnd = answer.indexOf("\n");
+  const id = Number(answer.slice(1, headerEnd));
   const onAnswer = open.get(id);
   if (!onAnswer) return;
   open.delete(id);
@@ -43,7 +43,7 @@ export function settle(id, refused, json) {
     first = queued.next;
     begin(queued.request, queued.onAnswer);
   }
-  onAnswer(refused, json);
+  onAnswer(answer[0] === "!", answer.slice(headerEnd + 1));
 }
 
 /**
@@ -55,7 +55,7 @@ export function callNow(name, args) {
   /** @type {{ refused: boolean, json: string } | undefined} */
   let answer;
   begin(`${name}\n${stringify(args)}`, (refused, json) => (answer = { refused, json }));
-  while (!answer) ask("wait");
+  while (!answer) receiveAnswer();
   const value = parse(answer.json);
   if (answer.refused) throw createError(value.type, value.message);
   return value;

@@ -14,7 +14,7 @@ export const GLOBAL_DENIALS = new Map([
 
 /** @param {string} name A module's name, without `node:`. */
 export function moduleDenial(name) {
-  if (/^(https?|http2|net|tls|dgram|dns)(\/|$)/.test(name)) return NETWORK;
+  if (/^(https?|http2|net|tls|dgram|dns|undici)(\/|$)/.test(name)) return NETWORK;
   if (/^fs(\/|$)/.test(name)) return FILES;
   if (/^(child_process|cluster|worker_threads)$/.test(name)) return PROGRAMS;
   if (/^(process|os)$/.test(name)) return PROCESS;

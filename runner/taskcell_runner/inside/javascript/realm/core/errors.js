@@ -7,7 +7,7 @@ const MAX_MESSAGE_LENGTH = 10_000;
 const MAX_TYPE_LENGTH = 200;
 const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 const REFUSED_ALLOCATION =
-  /allocation failed|failed to allocate|could not allocate|out of memory|unable to grow/i;
+  /^Array buffer allocation failed|^WebAssembly\..*(could not allocate|Out of memory|Unable to grow)/;
 
 const { getPrototypeOf } = Object;
 const { stringify } = JSON;

@@ -11,6 +11,7 @@ const LAZY_GLOBALS = {
   jmespath: "$jmespath $jmesPath",
   luxon: "DateTime Duration Interval $now $today",
   require: "require",
+  streams: "ReadableStream WritableStream TransformStream TextDecoderStream TextEncoderStream",
   "structured-clone": "structuredClone",
   text: "atob btoa TextDecoder TextEncoder",
   timers:

@@ -30,7 +30,10 @@ function removeLateCallbacks() {
   Reflect.deleteProperty(WebAssembly, "compileStreaming");
   Reflect.deleteProperty(WebAssembly, "instantiateStreaming");
   WebAssembly.compile = async (bytes) => new Module(bytes);
-  /** @type {(source: BufferSource | WebAssembly.Module, imports?: WebAssembly.Imports) => {}} */
+  /**
+   * @param {BufferSource | WebAssembly.Module} source
+   * @param {WebAssembly.Imports} [imports]
+   */
   const instantiate = async (source, imports) => {
     if (source instanceof Module) return new Instance(source, imports);
     const module = new Module(source);

@@ -1,10 +1,10 @@
 // The first code to run in every context. It runs once per task, so it does as little as it can.
 import { connect, raise } from "./bridge.js";
-import { settle } from "./calls.js";
 import { formatStack } from "./errors.js";
 import { defineGlobals } from "./globals.js";
 import { harden } from "./harden.js";
 import { load, provide } from "./lazy.js";
+import { definePolyfills } from "./polyfills.js";
 import * as shared from "./shared.js";
 import { abort, start, step, trackRejection } from "./task.js";
 
@@ -27,6 +27,7 @@ export function prepare(bridge) {
   connect(bridge);
   provide("#core", shared);
   harden();
+  definePolyfills();
   defineGlobals();
-  return { start, step, settle, raise, abort, importModule, formatStack, trackRejection };
+  return { start, step, raise, abort, importModule, formatStack, trackRejection };
 }

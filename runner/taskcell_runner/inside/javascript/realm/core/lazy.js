@@ -16,7 +16,7 @@ export function load(name) {
     loaded.set(name, {});
     const module = { exports: {} };
     try {
-      ask("bundle", name)(module.exports, load, module);
+      ask("bundle", name)()(module.exports, load, module);
     } finally {
       loaded.delete(name);
     }

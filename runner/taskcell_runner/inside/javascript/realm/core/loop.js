@@ -1,6 +1,6 @@
 // What a script can wait for: timers and host calls.
 import { ask } from "./bridge.js";
-import { hasOpenCalls } from "./calls.js";
+import { hasOpenCalls, receiveAnswer } from "./calls.js";
 
 /**
  * @typedef {object} Timers
@@ -16,19 +16,22 @@ export function useTimers(loaded) {
   timers = loaded;
 }
 
-/** Waits for one event and handles it. Returns false if none can ever come. */
-export function handleNextEvent() {
+/**
+ * Waits for one event and handles it. Returns false if none can ever come.
+ * @param {number} longestSleep In milliseconds.
+ */
+export function handleNextEvent(longestSleep) {
   const due = timers?.nextDue();
   if (due === undefined) {
     if (!hasOpenCalls()) return false;
-    ask("wait");
+    receiveAnswer();
     return true;
   }
   const delay = Math.max(0, Math.ceil(due - ask("now")));
   // Look for answers even when a timer is due, or a busy interval would starve them.
   if (delay > 0 || hasOpenCalls()) {
-    ask("alarm", delay);
-    ask("wait");
+    ask("alarm", Math.min(delay, longestSleep));
+    receiveAnswer();
   }
   timers?.runDue();
   return true;

@@ -1,10 +1,11 @@
 // Runs the script, and decides how its task ends.
 import { ask } from "./bridge.js";
-import { hasQueuedCalls } from "./calls.js";
+import { hasQueuedCalls, receiveAnswer } from "./calls.js";
 import { createError, describe } from "./errors.js";
 import { defineTaskGlobals } from "./globals.js";
 import { input, readInput, selectItem } from "./input.js";
 import { handleNextEvent } from "./loop.js";
+import { takeLines, writeLine } from "./output.js";
 import { serialiseEntry, serialiseResult } from "./serialise.js";
 
 const { stringify } = JSON;
@@ -58,14 +59,12 @@ export function trackRejection(event, promise, thrown) {
  * @param {Mode} mode
  * @param {boolean} continueOnError
  * @param {boolean} usesHostLoop
- * @param {string} code
- * @param {string} context
- * @param {string} items
  */
-export async function start(mode, continueOnError, usesHostLoop, code, context, items) {
+export async function start(mode, continueOnError, usesHostLoop) {
   await undefined;
   try {
-    readInput(context, items);
+    const code = ask("nextInput");
+    readInput(ask("nextInput"), ask("nextInput"));
     Object.assign(task, { code, usesHostLoop, itemCount: input.items.length });
     defineTaskGlobals(mode);
     const script = ask("script", code);
@@ -85,11 +84,10 @@ export async function start(mode, continueOnError, usesHostLoop, code, context, 
 function itemsResult(returned) {
   if (returned === null) return { kind: "ENTRIES", payload: "" };
   if (!Array.isArray(returned)) return { kind: "VALUE", payload: serialiseResult(returned) };
-  let payload = "";
   for (let index = 0; index < returned.length; index++) {
-    payload += `${serialiseEntry(returned[index], index)}\n`;
+    writeLine(serialiseEntry(returned[index], index));
   }
-  return { kind: "ENTRIES", payload };
+  return { kind: "ENTRIES", payload: takeLines() };
 }
 
 /**
@@ -98,22 +96,23 @@ function itemsResult(returned) {
  * @returns {Promise<Result>}
  */
 async function runForEachItem(run, continueOnError) {
-  let payload = "";
   for (let index = 0; index < task.itemCount; index++) {
     itemIndex = index;
     selectItem(index);
     /** @type {Record<string, unknown>} */ (globalThis).item = input.items[index];
     try {
       const returned = await (continueOnError ? abandonable(run()) : run());
-      payload += `${serialiseEntry(returned || null, index)}\n`;
+      writeLine(serialiseEntry(returned || null, index));
     } catch (error) {
       const description = continueOnError && describe(error, task.code);
       if (!description || description.verdict === "memory") throw error;
-      payload += `!${stringify({ ...description, itemIndex, verdict: undefined })}\n`;
+      writeLine(
+        `!${stringify({ __proto__: null, ...description, itemIndex, verdict: undefined })}`,
+      );
     }
   }
   itemIndex = undefined;
-  return { kind: "ENTRIES", payload };
+  return { kind: "ENTRIES", payload: takeLines() };
 }
 
 /** @param {Promise<unknown>} promise */
@@ -130,7 +129,8 @@ export async function step() {
   try {
     if (failure) fail(failure);
     else if (result) conclude(result);
-    else if (!handleNextEvent() && !task.usesHostLoop) stall();
+    else if (task.usesHostLoop) handleNextEvent(0);
+    else if (!handleNextEvent(Infinity)) stall();
   } catch (error) {
     abort(error);
   }
@@ -149,7 +149,7 @@ function conclude({ kind, payload }) {
   [failure] = strays.values();
   if (failure) return;
   // A call that the script did not await is still made.
-  while (hasQueuedCalls()) ask("wait");
+  while (hasQueuedCalls()) receiveAnswer();
   for (const action of successActions) action();
   ask("finish", kind, task.itemCount, payload);
 }

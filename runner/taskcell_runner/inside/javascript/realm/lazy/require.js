@@ -13,6 +13,8 @@ const BUILT_IN = new Map(
     luxon: () => load("luxon"),
     path: () => load("node/path").default,
     querystring: () => load("node/querystring"),
+    stream: () => load("node/stream").default,
+    string_decoder: () => load("node/string_decoder"),
     timers: () => load("timers"),
     "timers/promises": () => load("timers").promises,
     url: () => load("url"),
@@ -52,7 +54,8 @@ function loadFile(file) {
     try {
       const folder = file.slice(0, file.lastIndexOf("/"));
       const { exports } = module;
-      ask("module", file).call(exports, exports, requireFrom(file), module, file, folder);
+      const run = ask("module", file)(load("node/process"));
+      run.call(exports, exports, requireFrom(file), module, file, folder);
     } catch (error) {
       modules.delete(file);
       throw error;
@@ -64,9 +67,12 @@ function loadFile(file) {
 /** @param {string} parent */
 function requireFrom(parent) {
   return (/** @type {string} */ request) => {
+    // Node's HTTP client as a package. It cannot even load without sockets, and cheerio imports it.
+    if (request === "undici") return refusedOnUse(request);
     const found = ask("resolveDependency", request, parent);
     if (found.startsWith("/")) return loadFile(found);
     const name = withoutScheme(found);
+    if (name === "process") return load("node/process");
     return BUILT_IN.get(name)?.() ?? refusedOnUse(name);
   };
 }

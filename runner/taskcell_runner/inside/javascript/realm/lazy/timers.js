@@ -6,8 +6,10 @@ const MAX_DELAY = 2 ** 31 - 1;
 
 /** @typedef {{ id: number, due: number, order: number, fire: () => void }} Entry */
 
-/** @type {TinyQueue<Entry>} */
-const queue = new TinyQueue([], (a, b) => a.due - b.due || a.order - b.order);
+const queue = new TinyQueue(
+  /** @type {Entry[]} */ ([]),
+  (a, b) => a.due - b.due || a.order - b.order,
+);
 /** @type {Map<number, Entry>} The entry that counts for each timer. Others are skipped. */
 const pending = new Map();
 let counter = 0;
@@ -111,6 +113,14 @@ export function queueMicrotask(callback) {
     .then(() => void run())
     .catch(abort);
 }
+
+/** What `timers/promises` exports. */
+export const promises = {
+  /** @type {(delay?: unknown, value?: unknown) => Promise<unknown>} */
+  setTimeout: (delay, value) => new Promise((resolve) => setTimeout(resolve, delay, value)),
+  /** @param {unknown} [value] */
+  setImmediate: (value) => new Promise((resolve) => setImmediate(resolve, value)),
+};
 
 const origin = ask("now");
 export const performance = { timeOrigin: Date.now(), now: () => ask("now") - origin };

@@ -1,0 +1,47 @@
+// Standard methods that Node 24 has and Node 20 lacks. Each group loads when one is first read.
+import { defineLazy, load } from "./lazy.js";
+
+const ITERATOR_PROTOTYPE = Object.getPrototypeOf(Object.getPrototypeOf([].keys()));
+
+/** @type {Record<string, [object, string[]][]>} The names on each object, by bundle. */
+const POLYFILLS = {
+  "polyfills/collections": [
+    [Object, ["groupBy"]],
+    [Map, ["groupBy"]],
+    [Set.prototype, ["difference", "intersection", "symmetricDifference", "union"]],
+    [Set.prototype, ["isDisjointFrom", "isSubsetOf", "isSupersetOf"]],
+  ],
+  "polyfills/iterators": [
+    [globalThis, ["Iterator"]],
+    [ITERATOR_PROTOTYPE, ["drop", "filter", "flatMap", "map", "take"]],
+    [ITERATOR_PROTOTYPE, ["every", "find", "forEach", "reduce", "some", "toArray"]],
+  ],
+  "polyfills/others": [
+    [Array, ["fromAsync"]],
+    [DataView.prototype, ["getFloat16", "setFloat16"]],
+    [Error, ["isError"]],
+    [Math, ["f16round"]],
+    [Promise, ["try", "withResolvers"]],
+    [RegExp, ["escape"]],
+  ],
+};
+
+export function definePolyfills() {
+  for (const bundle in POLYFILLS) {
+    for (const [target, names] of POLYFILLS[bundle]) {
+      for (const name of names) {
+        if (!(name in target)) defineLazy(target, name, () => install(bundle, target, name));
+      }
+    }
+  }
+}
+
+/**
+ * @param {string} bundle
+ * @param {object} target
+ * @param {string} name
+ */
+function install(bundle, target, name) {
+  load(bundle);
+  return Object.getOwnPropertyDescriptor(target, name)?.value;
+}
