@@ -49,6 +49,14 @@ class Plan:
             if prepared.refusals and not prepared.node.disabled and name not in self.pins
         ]
 
+    def with_input(self, items: list[Item]) -> "Plan":
+        """The plan for starting with these items. They stand in for a trigger that we lack."""
+        start = self.nodes[self.start]
+        pins = {name: pinned for name, pinned in self.pins.items() if name != self.start}
+        if start.refusals or (not items and start.type and start.type.trigger):
+            pins[self.start] = items
+        return Plan(self.workflow, self.start, self.until, self.nodes, pins)
+
     def new_execution(self, items: list[Item] | None = None, mode: str = "manual") -> Execution:
         """An execution that is about to run the start node, by default with one empty item."""
         execution = Execution(id=uuid4().hex, mode=mode)

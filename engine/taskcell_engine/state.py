@@ -145,8 +145,9 @@ class Execution(_Record):
     static_data: dict[str, JsonObject] = {}
 
     def last_items(self) -> list[Item]:
-        """What the last node gave in its last run, on all its outputs."""
+        """What the destination, or else the last node, gave in its last run, on all outputs."""
         result = self.data.result_data
-        runs = result.run_data.get(result.last_node_executed or "")
+        node = self.data.start_data.destination_node or result.last_node_executed
+        runs = result.run_data.get(node or "")
         outputs = runs[-1].data.main if runs and runs[-1].data else []
         return [item for output in outputs for item in output or []]

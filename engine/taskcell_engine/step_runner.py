@@ -32,6 +32,8 @@ class StepRunner:
 
     def __post_init__(self) -> None:
         self.inputs = [as_input(items or [], n) for n, items in enumerate(self.step.data.main)]
+        if not self.step.source.main:
+            self.inputs = [self.scene.binaries.absorb(items) for items in self.inputs]
 
     async def outputs(self) -> Outputs | None:
         """What the node puts out, or None if it leaves no run. Raises its last try's error."""

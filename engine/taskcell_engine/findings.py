@@ -1,0 +1,115 @@
+"""What can be told about a plan without running it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from taskcell_engine.errors import WorkflowError
+from taskcell_engine.expressions import is_template, referenced_nodes, referenced_nodes_in_code
+from taskcell_engine.plan import Plan, Prepared, describe_obstacles, make_sub_plan
+from taskcell_engine.registry import BUILT_IN
+from taskcell_engine.workflow import Workflow
+
+_CODE_PARAMETERS = ("jsCode", "pythonCode", "functionCode")
+
+
+@dataclass
+class Findings:
+    """Any of `obstacles` keeps a workflow from starting. `warnings` do not."""
+
+    obstacles: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def survey(plan: Plan, find_workflow: Callable[[str], Workflow | None]) -> Findings:
+    """What to know before a run, about the plan and the sub-workflows that it names."""
+    findings = Findings(warnings=list(plan.workflow.remarks))
+    if obstacles := plan.obstacles():
+        findings.obstacles.append(describe_obstacles(obstacles))
+    plans, seen = [plan], {plan.workflow.id}
+    for caller in plans:
+        for node, wanted in _sub_workflow_ids(caller):
+            if wanted not in seen:
+                seen.add(wanted)
+                plans += _sub_plan(node, wanted, find_workflow, findings)
+    return findings
+
+
+def advice(plan: Plan) -> Iterator[str]:
+    """What may not work as the author expects."""
+    for prepared in plan.nodes.values():
+        if _runs(plan, prepared):
+            yield from _missing_references(plan.workflow, prepared)
+            yield from _clamped_retries(prepared)
+        yield from _order_by_position(plan, prepared.node.name)
+
+
+def _runs(plan: Plan, prepared: Prepared) -> bool:
+    return not prepared.node.disabled and prepared.node.name not in plan.pins
+
+
+def _sub_workflow_ids(plan: Plan) -> Iterator[tuple[str, str]]:
+    for name, prepared in plan.nodes.items():
+        if prepared.node.type == BUILT_IN + "executeWorkflow" and _runs(plan, prepared):
+            from taskcell_engine.nodes.execute_workflow import workflow_id
+
+            wanted = workflow_id(prepared.node.parameters.get("workflowId", ""))
+            if prepared.node.parameters.get("source") == "database" and not is_template(wanted):
+                yield name, wanted.removeprefix("=")
+
+
+def _sub_plan(
+    node: str, wanted: str, find_workflow: Callable[[str], Workflow | None], findings: Findings
+) -> Iterator[Plan]:
+    calls = f"'{node}' calls the workflow '{wanted}'"
+    try:
+        workflow = find_workflow(wanted)
+    except WorkflowError as error:
+        findings.warnings.append(f"{calls}, but {error}")
+        return
+    if workflow is None:
+        findings.warnings.append(f"{calls}, which is not there. Put its file in --workflows DIR")
+        return
+    try:
+        yield make_sub_plan(workflow)
+    except WorkflowError as error:
+        findings.obstacles.append(f"{calls}. {error}")
+
+
+def _missing_references(workflow: Workflow, prepared: Prepared) -> Iterator[str]:
+    parameters = prepared.node.parameters
+    names = referenced_nodes(parameters)
+    for key in _CODE_PARAMETERS:
+        if isinstance(code := parameters.get(key), str):
+            names |= referenced_nodes_in_code(code)
+    for name in sorted(names - workflow.nodes.keys()):
+        yield f"'{prepared.node.name}' refers to '{name}', which is not in the workflow"
+
+
+def _clamped_retries(prepared: Prepared) -> Iterator[str]:
+    if (written := prepared.node.retry) is None:
+        return
+    name, used = prepared.node.name, written.clamped()
+    if used.tries != written.tries:
+        yield f"'{name}' asks for {written.tries} tries, which is clamped to {used.tries}"
+    if used.pause_ms != written.pause_ms:
+        yield (
+            f"'{name}' asks for {written.pause_ms:g} ms between tries, "
+            f"which is clamped to {used.pause_ms:g}"
+        )
+
+
+def _order_by_position(plan: Plan, name: str) -> Iterator[str]:
+    workflow = plan.workflow
+    by_output: dict[int, dict[str, None]] = {}
+    for way in workflow.outgoing(name) if workflow.depth_first else ():
+        by_output.setdefault(way.output, {})[way.target] = None
+    # A loop's two outputs never have items in the same run.
+    is_loop = workflow.nodes[name].type == BUILT_IN + "splitInBatches"
+    together = {target: None for targets in by_output.values() for target in targets}
+    for targets in by_output.values() if is_loop else [together]:
+        if len(targets) > 1:
+            ordered = sorted(reversed(targets), key=lambda n: workflow.nodes[n].position[::-1])
+            yield (
+                f"The order after '{name}' depends on canvas position: "
+                f"{', then '.join(map(repr, ordered))}"
+            )

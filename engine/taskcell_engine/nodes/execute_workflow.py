@@ -1,0 +1,184 @@
+"""Execute Workflow: runs a sub-workflow, and puts out what its last node gave."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+import msgspec
+
+from taskcell_engine.errors import WorkflowError
+from taskcell_engine.expressions import js
+from taskcell_engine.lineage import Lineage, Match
+from taskcell_engine.loader import parse_workflow
+from taskcell_engine.node import (
+    Choice,
+    Group,
+    Item,
+    JsonObject,
+    Node,
+    NodeError,
+    NodeRun,
+    NodeType,
+    Outputs,
+    Schema,
+    Source,
+    Verbatim,
+)
+from taskcell_engine.nodes import execute_workflow_trigger
+from taskcell_engine.state import Execution
+from taskcell_engine.workflow import Workflow
+
+
+class ExecuteWorkflow(NodeType):
+    name = "n8n-nodes-base.executeWorkflow"
+    versions = (1, 1.1, 1.2, 1.3, 1.4)
+
+    def parameters(self, node: Node) -> Schema:
+        return {
+            "operation": Verbatim(),
+            # A workflow may not read the host's files, so `localFile` is left out.
+            "source": Choice("database", "parameter"),
+            "workflowId": "",
+            "workflowJson": "",
+            "workflowInputs": Group(
+                mappingMode=Choice("defineBelow"),
+                value=None,
+                schema=Verbatim([]),
+                matchingColumns=Verbatim(),
+                attemptToConvertTypes=False,
+                convertFieldsToString=False,
+            ),
+            "mode": Choice("once", "each"),
+            "options": Group(waitForSubWorkflow=True),
+        }
+
+    async def execute(self, run: NodeRun) -> Outputs:
+        items = [item.with_json(_mapped(run, item, index)) for index, item in enumerate(run.items)]
+        if run.param("mode") == "each":
+            return _joined([await _call_for_one(run, item, i) for i, item in enumerate(items)])
+        try:
+            return await _call(run, items, 0)
+        except NodeError as error:
+            if not run.continue_on_fail:
+                raise
+            return [[Item({"error": error.message}, paired=tuple(range(len(items))))]]
+
+
+def workflow_id(selector: object) -> str:
+    """The id in a `workflowId` parameter, which newer versions wrap in an object."""
+    return js.to_string(selector.get("value", "") if isinstance(selector, dict) else selector)
+
+
+def _mapped(run: NodeRun, item: Item, index: int) -> JsonObject:
+    """The item's fields, with the node's workflow inputs set on top."""
+    schema = run.node.parameters["workflowInputs"]["schema"]
+    values = run.param("workflowInputs.value", index) or {}
+    if not (schema or values):
+        return item.json
+    types = {entry.get("id"): entry.get("type") for entry in schema}
+    removed = {entry.get("displayName") for entry in schema if entry.get("removed")}
+    typed = {name: _typed(run, name, value, types.get(name)) for name, value in values.items()}
+    return {
+        name: js.to_json(value)
+        for name, value in {**item.json, **typed}.items()
+        if name not in removed and value is not js.UNDEFINED
+    }
+
+
+def _typed(run: NodeRun, name: str, value: object, kind: str | None) -> object:
+    return value
+
+
+async def _call_for_one(run: NodeRun, item: Item, index: int) -> Outputs:
+    try:
+        outputs = await _call(run, [item], index)
+    except NodeError as error:
+        return [[run.failed(error, index)]]
+    return [[result.linked(index) for result in results] for results in outputs]
+
+
+async def _call(run: NodeRun, items: list[Item], index: int) -> Outputs:
+    workflow = _find(run, index)
+    execution = await run.call_workflow(workflow, items)
+    error = execution.data.result_data.error
+    if not run.param("options.waitForSubWorkflow", index):
+        if execution.status != "success":
+            run.warn(f"The sub-workflow did not finish: {error.message if error else 'it waits'}")
+        return [items]
+    if error:
+        place = f"In '{error.node_name}' of" if error.node_name else "In"
+        description = f"{place} the sub-workflow '{workflow.name or workflow.id}'"
+        raise NodeError(error.message, description=description, type=error.name)
+    if execution.data.wait_till:
+        run.wait_until(execution.data.wait_till)
+    return _results(workflow, execution, len(items))
+
+
+def _find(run: NodeRun, index: int) -> Workflow:
+    caller = run.view.scene.workflow
+    try:
+        if run.param("source") == "parameter":
+            written = run.param("workflowJson", index)
+            data = written.encode() if isinstance(written, str) else msgspec.json.encode(written)
+            # Under an id of its own choosing it could get into another workflow's cells.
+            return replace(parse_workflow(data), id=caller.id)
+        wanted = workflow_id(run.param("workflowId", index))
+        found = run.services.find_workflow(wanted)
+    except WorkflowError as error:
+        raise NodeError(f"The sub-workflow cannot be loaded: {error}") from error
+    if found is None and wanted != caller.id:
+        raise NodeError(f"No workflow has the id '{wanted}'. Put its file in --workflows DIR")
+    return found or caller
+
+
+def _results(workflow: Workflow, execution: Execution, count: int) -> Outputs:
+    """The last node's items, each linked to the item of ours that it descends from."""
+    result = execution.data.result_data
+    if (last := result.last_node_executed) is None:
+        return [[]]
+    start, lineage = next(iter(result.run_data)), Lineage(result.run_data)
+    runs = list(enumerate(result.run_data[last]))
+    return _joined(
+        [
+            [
+                _relinked(
+                    items or [], lineage.ancestors(Source(last, output, number), start), count
+                )
+                for output, items in enumerate(record.data.main if record.data else [])
+            ]
+            for number, record in (runs if _returns_all_runs(workflow.nodes[start]) else runs[-1:])
+        ]
+    )
+
+
+def _returns_all_runs(start: Node) -> bool:
+    return start.type == execute_workflow_trigger.NODE.name and (
+        start.version >= 1.2 or start.parameters.get("returnOutput") == "allRuns"
+    )
+
+
+def _relinked(items: list[Item], ancestors: Sequence[Match], count: int) -> list[Item]:
+    everything = tuple(range(count))
+
+    def origin(index: int, item: Item, ancestor: Match) -> int | tuple[int, ...]:
+        if isinstance(ancestor, Item):
+            return ancestor.links[0].item
+        # Workflows rely on n8n's guess where the chain is ambiguous or broken: the same position.
+        if item.paired is None:
+            return index if len(items) == count else everything
+        if index < count:
+            return index
+        return item.paired if isinstance(item.paired, int) and item.paired < count else everything
+
+    pairs = enumerate(zip(items, ancestors, strict=True))
+    return [item.linked(origin(index, item, ancestor)) for index, (item, ancestor) in pairs]
+
+
+def _joined(several: list[Outputs]) -> Outputs:
+    return [
+        [item for items in same_output for item in items or ()]
+        for same_output in zip_longest(*several)
+    ]
+
+
+NODE = ExecuteWorkflow()
