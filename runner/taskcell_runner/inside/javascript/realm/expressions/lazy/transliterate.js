@@ -1,0 +1,1 @@
+export { transliterate } from "transliteration";
