@@ -1,5 +1,6 @@
 // Bundles the code that runs inside a script's context, with the npm packages that it uses.
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { isBuiltin } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -27,12 +28,25 @@ async function entryPoints() {
 const shareImports = {
   name: "share-imports",
   setup(plugin) {
-    plugin.onResolve({ filter: /^process\/?$/ }, () => ({ path: "node/process", external: true }));
     plugin.onResolve(
       { filter: new RegExp(`^(${SHARED.join("|")})$`) },
       ({ path: name, importer }) =>
         importer === path.join(cell, `realm/lazy/${name}.js`) ? null : { external: true },
     );
+  },
+};
+
+/** @type {import("esbuild").Plugin} Gives packages the same Node modules as `require` does. */
+const shareNodeModules = {
+  name: "share-node-modules",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[a-z]/ }, ({ path: request, importer }) => {
+      const name = request.replace(/^node:|\/$/g, "");
+      const shared =
+        importer.startsWith(path.join(root, "node_modules")) &&
+        (isBuiltin(name) || name === "undici");
+      return shared ? { path: `node:${name}`, external: true } : null;
+    });
   },
 };
 
@@ -76,7 +90,7 @@ const { outputFiles, metafile } = await build({
   legalComments: "none",
   // Strict frames hide their function and receiver from `caller` and from stack trace hooks.
   banner: { js: '"use strict";' },
-  plugins: [shareImports],
+  plugins: [shareImports, shareNodeModules],
   metafile: true,
   write: false,
 });

@@ -7,6 +7,7 @@ const LAZY_GLOBALS = {
   buffer: "Buffer",
   console: "console",
   "form-data": "Blob File FormData",
+  formats: "$convertEach",
   helpers: "helpers host",
   jmespath: "$jmespath $jmesPath",
   luxon: "DateTime Duration Interval $now $today",

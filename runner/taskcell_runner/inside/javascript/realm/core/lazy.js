@@ -16,13 +16,18 @@ export function load(name) {
     loaded.set(name, {});
     const module = { exports: {} };
     try {
-      ask("bundle", name)()(module.exports, load, module);
+      ask("bundle", name)()(module.exports, requireInBundle, module);
     } finally {
       loaded.delete(name);
     }
     loaded.set(name, module.exports);
   }
   return loaded.get(name);
+}
+
+/** @param {string} name */
+function requireInBundle(name) {
+  return name.startsWith("node:") ? load("require").nodeModule(name) : load(name);
 }
 
 /**

@@ -70,11 +70,18 @@ function requireFrom(parent) {
     // Node's HTTP client as a package. It cannot even load without sockets, and cheerio imports it.
     if (request === "undici") return refusedOnUse(request);
     const found = ask("resolveDependency", request, parent);
-    if (found.startsWith("/")) return loadFile(found);
-    const name = withoutScheme(found);
-    if (name === "process") return load("node/process");
-    return BUILT_IN.get(name)?.() ?? refusedOnUse(name);
+    return found.startsWith("/") ? loadFile(found) : nodeModule(found);
   };
+}
+
+/**
+ * One of Node's modules, as a package gets it.
+ * @param {string} request
+ */
+export function nodeModule(request) {
+  const name = withoutScheme(request);
+  if (name === "process") return load("node/process");
+  return BUILT_IN.get(name)?.() ?? refusedOnUse(name);
 }
 
 /**
