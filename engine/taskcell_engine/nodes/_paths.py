@@ -115,6 +115,12 @@ def in_key_order(data: JsonObject) -> JsonObject:
     return {key: data[key] for key in js.ordered_keys(data)}
 
 
+def sort_keys(target: JsonObject) -> None:
+    """`in_key_order`, in place."""
+    for key in js.ordered_keys(target):
+        target[key] = target.pop(key)
+
+
 def _child(value: js.Value, step: str) -> js.Value:
     if isinstance(value, dict):
         return value.get(step, UNDEFINED)
@@ -138,9 +144,8 @@ def _assign(holder: Container, key: str, value: js.Value) -> None:
     elif value is UNDEFINED:
         holder.pop(key, None)
     elif key.isdigit() and key not in holder:
-        ordered = in_key_order({**holder, key: value})
-        holder.clear()
-        holder.update(ordered)
+        holder[key] = value
+        sort_keys(holder)
     else:
         holder[key] = value
 

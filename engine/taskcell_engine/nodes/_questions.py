@@ -1,0 +1,98 @@
+"""Work that takes JavaScript, done in a cell: users' regular expressions, and loose formats.
+
+A regular expression can run for ever, so the engine never runs one itself. Arguments travel as
+data and are never evaluated.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from taskcell_engine.expressions import js
+from taskcell_engine.node import NodeError, NodeRun
+
+Function: TypeAlias = Literal[
+    "search", "replace", "iso", "millis", "parseDate", "repair", "literal"
+]
+Question: TypeAlias = tuple[Function, *tuple[str, ...]]
+
+_SCRIPT = """
+const compiled = new Map();
+function pattern(source, flags) {
+  const key = `${flags}/${source}`;
+  if (!compiled.has(key)) compiled.set(key, new RegExp(source, flags));
+  return Object.assign(compiled.get(key), { lastIndex: 0 });
+}
+function dateTime(text) {
+  for (const format of ["fromISO", "fromHTTP", "fromRFC2822", "fromSQL"]) {
+    const parsed = DateTime[format](text, { setZone: true });
+    if (parsed.isValid) return parsed;
+  }
+  return DateTime.fromMillis(Date.parse(text));
+}
+const functions = {
+  search: (source, flags, text) => pattern(source, flags).test(text),
+  replace: (source, flags, text, by) => text.replace(pattern(source, flags), by),
+  iso: (text) => dateTime(text).toISO(),
+  millis: (text) => dateTime(text).toMillis(),
+  parseDate: Date.parse,
+  repair: (text) => $looseJson.repair(text),
+  literal: (text) => $looseJson.literal(text),
+};
+return $input.first().json.questions.map(([name, ...args]) => {
+  try {
+    return [functions[name](...args), null];
+  } catch (error) {
+    return [null, error.message];
+  }
+});
+"""
+_ANSWERS = msgspec.json.Decoder(list[tuple[js.Value, str | None]])
+_MAX_MESSAGE_LENGTH = 300
+
+
+async def ask_all(run: NodeRun, questions: Sequence[Question]) -> list[js.Value | NodeError]:
+    """An answer or an error for each question, from at most one task."""
+    distinct = list(dict.fromkeys(questions))
+    answers = dict(zip(distinct, await _ask(run, distinct), strict=True)) if distinct else {}
+    return [answers[question] for question in questions]
+
+
+async def _ask(run: NodeRun, questions: list[Question]) -> Iterable[js.Value | NodeError]:
+    try:
+        output = await run.script(_SCRIPT, [{"json": {"questions": questions}}], mode="value")
+        answers = _ANSWERS.decode(output)
+    except (NodeError, msgspec.DecodeError, RecursionError) as error:
+        has_pattern = any(name in ("search", "replace") for name, *_ in questions)
+        job = "A regular expression" if has_pattern else "Reading a value"
+        return [NodeError(f"{job} did not finish: {error}")] * len(questions)
+    return [
+        value if problem is None else NodeError(problem[:_MAX_MESSAGE_LENGTH])
+        for value, problem in answers
+    ]
+
+
+class Questions:
+    """Lets synchronous code use a cell: go through it once to ask, `fetch`, and go again."""
+
+    def __init__(self, run: NodeRun) -> None:
+        self.run = run
+        self._answers: dict[Question, js.Value | NodeError] = {}
+        self._open: list[Question] = []
+
+    def ask(self, question: Question) -> js.Value:
+        """The answer, or `UNDEFINED` if it is yet to be fetched. Raises its error."""
+        answer = self._answers.get(question, js.UNDEFINED)
+        if answer is js.UNDEFINED:
+            self._open.append(question)
+        elif isinstance(answer, NodeError):
+            raise NodeError(answer.message)
+        return answer
+
+    async def fetch(self) -> bool:
+        """Answer the open questions, and tell whether there were any."""
+        asked, self._open = self._open, []
+        if asked:
+            self._answers.update(zip(asked, await ask_all(self.run, asked), strict=True))
+        return bool(asked)
