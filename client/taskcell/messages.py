@@ -13,7 +13,7 @@ from taskcell.verdict import Verdict
 T = TypeVar("T")
 
 LANGUAGES = {"python": pb.LANGUAGE_PYTHON, "javascript": pb.LANGUAGE_JAVASCRIPT}
-LANGUAGE_NAMES = {number: name for name, number in LANGUAGES.items()}
+LANGUAGE_NAMES: dict[int, str] = {number: name for name, number in LANGUAGES.items()}
 MODES = {"all_items": pb.MODE_ALL_ITEMS, "each_item": pb.MODE_EACH_ITEM, "value": pb.MODE_VALUE}
 VERDICTS = {pb.Verdict.Value(f"VERDICT_{verdict.name}"): verdict for verdict in Verdict}
 

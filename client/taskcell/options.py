@@ -13,7 +13,7 @@ Items: TypeAlias = Iterable[Mapping[str, Any]] | Mapping[str, Any] | bytes
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """What a task may use. None means the tenant's limit, which a caller can only tighten."""
+    """What a task may use. None means the tenant's limit, which a tenant can only tighten."""
 
     wall_seconds: float | None = None
     cpu_seconds: float | None = None

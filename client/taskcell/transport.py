@@ -22,6 +22,10 @@ MESSAGE_OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
 ]
 
+SILENCE_SECONDS = 15
+"""A runner and a broker give each other up after this long without a message."""
+
+_HEARTBEAT_SECONDS = 2
 _BATCH_BYTES = 256 << 10
 
 
@@ -57,36 +61,41 @@ def error_of(failure: grpc.aio.AioRpcError, endpoint: Endpoint) -> TaskcellError
 
 
 class Outbox:
-    """Messages that wait for one stream. It never refuses one: its owner watches `size`.
+    """Messages that wait for one stream. It never refuses one: its owner sets the bound.
 
     Each stream's message is a list of events, and protobuf joins lists when their encodings are
     concatenated. So whatever piles up during one write leaves as a single message in the next.
     """
 
     def __init__(self) -> None:
-        self.size = 0
         self._encoded: deque[bytes] = deque()
         self._changed = asyncio.Event()
         self._closed = False
 
-    def put(self, message: Message) -> None:
+    def put(self, message: Message) -> int:
+        """Returns its size."""
         encoded = message.SerializeToString()
         self._encoded.append(encoded)
-        self.size += len(encoded)
         self._changed.set()
+        return len(encoded)
 
     def close(self) -> None:
         """End `batches` once it has yielded everything."""
         self._closed = True
         self._changed.set()
 
-    async def batches(self) -> AsyncIterator[bytes]:
+    async def batches(self, *, with_heartbeats: bool = False) -> AsyncIterator[bytes]:
+        """With heartbeats, a pause is broken by an empty message."""
         while self._encoded or not self._closed:
             if self._encoded:
                 yield self._take_batch()
-            else:
-                self._changed.clear()
-                await self._changed.wait()
+                continue
+            self._changed.clear()
+            try:
+                async with asyncio.timeout(_HEARTBEAT_SECONDS if with_heartbeats else None):
+                    await self._changed.wait()
+            except TimeoutError:
+                yield b""
 
     def _take_batch(self) -> bytes:
         parts = [self._encoded.popleft()]
@@ -94,5 +103,4 @@ class Outbox:
         while self._encoded and size + len(self._encoded[0]) <= _BATCH_BYTES:
             parts.append(self._encoded.popleft())
             size += len(parts[-1])
-        self.size -= size
         return b"".join(parts)

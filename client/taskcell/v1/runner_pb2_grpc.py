@@ -49,7 +49,7 @@ class RunnerServiceServicer:
     def Connect(self, request_iterator, context):
         """One runner's whole life with a broker. It takes a runner token; a tenant's token gets
         PERMISSION_DENIED. The runner speaks first, with Hello. Each side sends a message at least
-        every two seconds, an empty one if it has nothing to say, and hangs up after ten of silence.
+        every two seconds, an empty one if it has nothing to say, and hangs up after 15 of silence.
         When the stream ends, the runner kills its tasks and the broker reruns or fails them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -36,7 +36,7 @@ class RunnerServiceStub:
     Connect: _grpc.StreamStreamMultiCallable[_runner_pb2.ConnectRequest, _runner_pb2.ConnectResponse]
     """One runner's whole life with a broker. It takes a runner token; a tenant's token gets
     PERMISSION_DENIED. The runner speaks first, with Hello. Each side sends a message at least
-    every two seconds, an empty one if it has nothing to say, and hangs up after ten of silence.
+    every two seconds, an empty one if it has nothing to say, and hangs up after 15 of silence.
     When the stream ends, the runner kills its tasks and the broker reruns or fails them.
     """
 
@@ -48,7 +48,7 @@ class RunnerServiceAsyncStub(RunnerServiceStub):
     Connect: _aio.StreamStreamMultiCallable[_runner_pb2.ConnectRequest, _runner_pb2.ConnectResponse]  # type: ignore[assignment]
     """One runner's whole life with a broker. It takes a runner token; a tenant's token gets
     PERMISSION_DENIED. The runner speaks first, with Hello. Each side sends a message at least
-    every two seconds, an empty one if it has nothing to say, and hangs up after ten of silence.
+    every two seconds, an empty one if it has nothing to say, and hangs up after 15 of silence.
     When the stream ends, the runner kills its tasks and the broker reruns or fails them.
     """
 
@@ -63,7 +63,7 @@ class RunnerServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_runner_pb2.ConnectResponse], _abc.AsyncIterator[_runner_pb2.ConnectResponse]]:
         """One runner's whole life with a broker. It takes a runner token; a tenant's token gets
         PERMISSION_DENIED. The runner speaks first, with Hello. Each side sends a message at least
-        every two seconds, an empty one if it has nothing to say, and hangs up after ten of silence.
+        every two seconds, an empty one if it has nothing to say, and hangs up after 15 of silence.
         When the stream ends, the runner kills its tasks and the broker reruns or fails them.
         """
 

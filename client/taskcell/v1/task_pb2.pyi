@@ -200,7 +200,8 @@ Global___Task: _TypeAlias = Task  # noqa: Y015
 @_typing.final
 class Limits(_message.Message):
     """What a task may use. Zero means the tenant's limit, whose default is given here. A caller can
-    only tighten a limit: asking for more is refused with INVALID_ARGUMENT.
+    only tighten a limit: asking for more is refused with INVALID_ARGUMENT. The exception is a
+    private broker, whose one caller may also raise them.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -1,0 +1,165 @@
+"""One cell, from its fork until it has been reaped."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol, Self, cast
+
+from taskcell_runner.errors import CannotStartCell
+from taskcell_runner.fork_server import Exit, ForkServer
+from taskcell_runner.frames import BadFrame, Frame, FrameReader
+from taskcell_runner.inside.wire import FromCell
+from taskcell_runner.process import Footprint, Process
+from taskcell_runner.runtimes.recipe import Recipe
+
+_STDERR_BYTES = 8192
+
+
+class Listener(Protocol):
+    """Whoever has given the cell a task."""
+
+    def allowance(self, kind: FromCell) -> int | None: ...
+    def on_frame(self, frame: Frame) -> None: ...
+    def on_violation(self, violation: BadFrame) -> None: ...
+
+
+class Death(NamedTuple):
+    exit: Exit | None
+    stderr: str
+
+    def __str__(self) -> str:
+        if not self.exit:
+            return "its fork server was killed"
+        code = os.waitstatus_to_exitcode(self.exit.status)
+        return f"exit status {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+
+
+class Cell(asyncio.Protocol):
+    """Preparing until it says READY, silent until it is given a task, then preparing again."""
+
+    baseline: Footprint
+    """Before its first task. Memory limits count from here."""
+
+    def __init__(self, recipe: Recipe, process: Process) -> None:
+        self.recipe = recipe
+        self.is_ready = False
+        self.is_doomed = False
+        self.on_ready: Callable[[], None] | None = None
+        self.process = process
+        self._listener: Listener | None = None
+        self._reader = FrameReader(self._allowance)
+        self._hung_up = asyncio.Event()
+        self._memory_limited = False
+        self._frozen = False
+        self._transport: asyncio.Transport
+        self.death: asyncio.Task[Death]
+
+    @classmethod
+    async def fork(cls, server: ForkServer, recipe: Recipe) -> Self:
+        with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as theirs:
+            channel, their_channel = socket.socketpair()
+            on_failure.enter_context(channel)
+            theirs.enter_context(their_channel)
+            stderr, their_stderr = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+            on_failure.callback(os.close, stderr)
+            theirs.callback(os.close, their_stderr)
+            cell = cls(recipe, Process(await server.fork(their_channel.fileno(), their_stderr)))
+            await asyncio.get_running_loop().connect_accepted_socket(lambda: cell, channel)
+            on_failure.pop_all()
+        cell.death = asyncio.create_task(cell._see_out(server, stderr))
+        return cell
+
+    async def started(self, within_seconds: float) -> None:
+        """Wait for its first READY."""
+        loop = asyncio.get_running_loop()
+        ready = loop.create_future()
+        self.on_ready = lambda: ready.set_result(None)
+        if not self.is_ready:
+            either = (ready, self.death)
+            await asyncio.wait(either, timeout=within_seconds, return_when="FIRST_COMPLETED")
+        if self.is_ready and (baseline := self.process.footprint()):
+            self.baseline = baseline
+            return
+        self.kill()
+        death = await self.death
+        raise CannotStartCell(f"a cell did not start ({death}): {death.stderr.strip()[-2000:]}")
+
+    def begin(self, listener: Listener, memory_bytes: int) -> None:
+        if not self._memory_limited:
+            self.process.limit_memory(
+                data=self.baseline.data + memory_bytes,
+                address_space=(
+                    self.baseline.address_space + memory_bytes + self.recipe.spare_address_space
+                ),
+            )
+            self._memory_limited = True
+        else:
+            self.process.forget_peak()
+        if self._frozen:
+            self.process.signal(signal.SIGCONT)
+        self.is_ready = self._frozen = False
+        self._listener, self.on_ready = listener, None
+
+    def end(self) -> None:
+        self._listener = None
+
+    def send(self, parts: Iterable[bytes]) -> None:
+        if not self.is_doomed:
+            self._transport.writelines(parts)
+
+    @property
+    def unsent_bytes(self) -> int:
+        return self._transport.get_write_buffer_size()
+
+    def freeze(self) -> None:
+        """Keep it from running until its next task."""
+        self._frozen = True
+        self.process.signal(signal.SIGSTOP)
+
+    def kill(self) -> None:
+        self.is_ready, self.is_doomed = False, True
+        self.process.signal(signal.SIGKILL)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            for frame in self._reader.feed(data):
+                if self._listener:
+                    self._listener.on_frame(frame)
+                elif not self.is_doomed:
+                    self.is_ready = True
+                    if self.on_ready:
+                        self.on_ready()
+        except BadFrame as violation:
+            if self._listener:
+                self._listener.on_violation(violation)
+            self.kill()
+            self._transport.abort()
+
+    def eof_received(self) -> None:
+        self._transport.abort()  # closing would wait for it to read what is unsent
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.kill()
+        self._hung_up.set()
+
+    def _allowance(self, kind: FromCell) -> int | None:
+        if self._listener:
+            return self._listener.allowance(kind)
+        return 0 if kind is FromCell.READY and not self.is_ready else None
+
+    async def _see_out(self, server: ForkServer, stderr: int) -> Death:
+        try:
+            await self._hung_up.wait()
+            await self.process.exited()
+            said = b""
+            with contextlib.suppress(BlockingIOError):
+                said = os.read(stderr, _STDERR_BYTES)
+            return Death(await server.reap(self.process.pid), said.decode(errors="replace"))
+        finally:
+            os.close(stderr)

@@ -1,0 +1,147 @@
+"""What a cell and the task's caller say to each other while a script runs, and its bounds."""
+
+import asyncio
+from collections.abc import Callable
+
+import msgspec
+
+from taskcell.messages import failure
+from taskcell.v1 import task_pb2 as pb
+from taskcell.v1.runner_pb2 import Assign, RunnerEvent
+from taskcell_runner import frames
+from taskcell_runner.cell import Cell
+from taskcell_runner.frames import BadFrame, Frame, FrameTooLarge
+from taskcell_runner.inside.wire import MAX_ERROR_BYTES, MAX_OPEN_CALLS, FromCell, ToCell
+from taskcell_runner.limits import exceeded
+
+_MODES = {pb.MODE_ALL_ITEMS: "allItems", pb.MODE_EACH_ITEM: "eachItem", pb.MODE_VALUE: "value"}
+_MIN_LINE_BYTES = 16
+_MAX_NAME_BYTES = 256
+_MIN_ALARM_SECONDS = 0.001
+_LIMIT_OF = {
+    FromCell.LOG: pb.VERDICT_LOG_LIMIT,
+    FromCell.CALL: pb.VERDICT_HOST_CALL_LIMIT,
+    FromCell.ENTRIES: pb.VERDICT_RESULT_SIZE_LIMIT,
+    FromCell.VALUE: pb.VERDICT_RESULT_SIZE_LIMIT,
+}
+
+
+class Conversation:
+    """It ends with the cell's last frame, or with a failure that is imposed on it."""
+
+    def __init__(self, cell: Cell, assign: Assign, report: Callable[[RunnerEvent], None]) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.ending: asyncio.Future[Frame | pb.Result] = self._loop.create_future()
+        self.logs: list[str] = []
+        self._cell, self._assign, self._report = cell, assign, report
+        self._limits = limits = assign.task.limits
+        self._log_bytes_left = limits.log_bytes
+        self._calls_left = limits.host_calls
+        self._open_calls: dict[int, int] = {}  # the size of each
+        self._alarm: asyncio.TimerHandle | None = None
+
+    def open(self, *, language_layer: bool) -> None:
+        task = self._assign.task
+        settings = {
+            "mode": _MODES[task.mode],
+            "continueOnError": task.continue_on_error,
+            "packages": {name: str(path) for name, path in self._cell.recipe.packages.items()},
+            "languageLayer": language_layer,
+        }
+        self._cell.send(
+            (
+                *frames.encode(ToCell.SETTINGS, msgspec.json.encode(settings)),
+                *frames.encode(ToCell.CODE, task.code.encode()),
+                *frames.encode(ToCell.CONTEXT, task.context),
+                *frames.encode(ToCell.ITEMS, task.items),
+            )
+        )
+
+    def close(self, ending: Frame | pb.Result) -> None:
+        """Only the first ending counts."""
+        self._cell.end()
+        if self._alarm:
+            self._alarm.cancel()
+        if not self.ending.done():
+            self.ending.set_result(ending)
+
+    def reply(self, reply: pb.HostReply) -> None:
+        if self.ending.done() or self._open_calls.pop(reply.call_id, None) is None:
+            return
+        kind, payload = ToCell.REPLY, reply.value or b"null"
+        if reply.HasField("error"):
+            kind, payload = _refusal(reply.error.type or "Error", reply.error.message)
+        if len(payload) > self._limits.items_bytes:
+            kind, payload = _refusal("RangeError", "the reply is larger than the limit on items")
+        self._cell.send(frames.encode(kind, payload, reply.call_id))
+
+    def allowance(self, kind: FromCell) -> int | None:
+        match kind:
+            case FromCell.LOG:
+                return self._log_bytes_left if self._log_bytes_left >= _MIN_LINE_BYTES else -1
+            case FromCell.CALL:
+                if not self._calls_left or self._cell.unsent_bytes > self._limits.items_bytes:
+                    return -1
+                return self._limits.result_bytes - sum(self._open_calls.values())
+            case FromCell.ENTRIES | FromCell.VALUE:
+                return self._limits.result_bytes
+            case FromCell.ERROR:
+                return MAX_ERROR_BYTES
+            case FromCell.ALARM:
+                return 0
+            case FromCell.READY:
+                return None
+
+    def on_frame(self, frame: Frame) -> None:
+        match frame.kind:
+            case FromCell.LOG:
+                self._log(frame.payload)
+            case FromCell.CALL:
+                self._call(frame)
+            case FromCell.ALARM:
+                self._set_alarm(frame.number / 1000)
+            case _:
+                self.close(frame)
+
+    def on_violation(self, violation: BadFrame) -> None:
+        if isinstance(violation, FrameTooLarge) and violation.kind in _LIMIT_OF:
+            self.close(exceeded(_LIMIT_OF[violation.kind], self._limits))
+        else:
+            self.close(failure(pb.VERDICT_CRASHED, f"the script's cell sent {violation}"))
+
+    def _log(self, line: bytes) -> None:
+        self._log_bytes_left -= max(len(line), _MIN_LINE_BYTES)
+        if self._assign.live_logs and not self.logs:
+            self._loop.call_soon(self.flush_logs)
+        self.logs.append(line.decode(errors="replace"))
+
+    def flush_logs(self) -> None:
+        if self._assign.live_logs and self.logs:
+            self._report(RunnerEvent(logs=pb.Logs(task_id=self._assign.task_id, lines=self.logs)))
+            self.logs = []
+
+    def _call(self, frame: Frame) -> None:
+        name, newline, arguments = frame.payload.partition(b"\n")
+        if not newline or len(name) > _MAX_NAME_BYTES:
+            raise BadFrame("a host call without a proper name")
+        if frame.number in self._open_calls or len(self._open_calls) == MAX_OPEN_CALLS:
+            raise BadFrame("a host call that it had no room for")
+        self._calls_left -= 1
+        self._open_calls[frame.number] = len(frame.payload)
+        self.flush_logs()
+        event = RunnerEvent()
+        call = event.host_call
+        call.task_id, call.call_id = self._assign.task_id, frame.number
+        call.function, call.arguments = name.decode(errors="replace"), arguments
+        self._report(event)
+
+    def _set_alarm(self, seconds: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = self._loop.call_later(
+            max(seconds, _MIN_ALARM_SECONDS), self._cell.send, frames.encode(ToCell.WAKE)
+        )
+
+
+def _refusal(error_type: str, message: str) -> tuple[ToCell, bytes]:
+    return ToCell.REFUSAL, msgspec.json.encode({"type": error_type, "message": message})

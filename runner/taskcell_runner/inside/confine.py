@@ -1,0 +1,91 @@
+"""Turns a process that was just forked into a cell."""
+
+import ctypes
+import os
+import resource
+import signal
+import struct
+
+from taskcell_runner.inside import landlock, libc, seccomp
+from taskcell_runner.inside.blueprint import Blueprint
+from taskcell_runner.inside.wire import CHANNEL_FD
+
+_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_CAPABILITY_HEADER = struct.pack("=Ii", 0x20080522, 0)
+_CAPABILITY_SETS = struct.Struct("=6I")
+_CAP_DAC_READ_SEARCH = 1 << 2
+_MAX_DESCRIPTOR = 2**31 - 1
+
+# Memory is missing because the runner sets it, once it knows the task's limit.
+_RESOURCE_LIMITS = {
+    resource.RLIMIT_CORE: 1,  # unlike 0, this also stops dumps that are piped to a program
+    resource.RLIMIT_FSIZE: 0,
+    resource.RLIMIT_MEMLOCK: 0,
+    resource.RLIMIT_NOFILE: 64,  # each pipe holds kernel memory
+    resource.RLIMIT_STACK: 8 << 20,
+}
+
+
+class Confinement:
+    """Prepared once in the fork server, so that each cell only has to apply it."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._parent = os.getpid()
+        self._will_exec = bool(blueprint["command"])
+        self._filter = seccomp.Filter(blueprint["seccomp_program"], blueprint["seccomp_syscall"])
+        self._capabilities = _capabilities_to_keep()
+        self._limits = [(kind, within_ours(kind, n)) for kind, n in _RESOURCE_LIMITS.items()]
+        self._ruleset = landlock.build_ruleset(
+            readable=blueprint["readable"],
+            listable=blueprint["listable"],
+            executable=self._will_exec,
+        )
+
+    def apply(self, channel: int, stderr: int) -> None:
+        """The order is the argument for safety, and any failure is fatal."""
+        os.environ.clear()
+        ruleset = self._keep_only_own_descriptors(channel, stderr)
+        libc.call("capset", _CAPABILITY_HEADER, self._capabilities)
+        self._die_with_parent()
+        libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        self._limit_resources()
+        landlock.enforce(ruleset)
+        self._filter_system_calls()
+
+    def _keep_only_own_descriptors(self, channel: int, stderr: int) -> int:
+        os.dup2(1, 0)  # /dev/null replaces the fork server's control socket
+        os.dup2(stderr, 2)
+        ruleset = os.dup(self._ruleset)
+        os.dup2(channel, CHANNEL_FD)
+        os.closerange(CHANNEL_FD + 1, ruleset)
+        os.closerange(ruleset + 1, _MAX_DESCRIPTOR)
+        return ruleset
+
+    def _die_with_parent(self) -> None:
+        libc.call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        if os.getppid() != self._parent:
+            raise ProcessLookupError("the fork server died before we asked to follow it")
+
+    def _limit_resources(self) -> None:
+        for kind, limit in self._limits:
+            resource.setrlimit(kind, (limit, limit))
+
+    def _filter_system_calls(self) -> None:
+        if self._will_exec:
+            self._filter.enforce_allowing_one_exec()
+        else:
+            self._filter.enforce()
+
+
+def _capabilities_to_keep() -> bytes:
+    """None, except that root still reaches a runtime in another user's home. Landlock binds it."""
+    sets = ctypes.create_string_buffer(_CAPABILITY_SETS.size)
+    libc.call("capget", _CAPABILITY_HEADER, sets)
+    kept = _CAPABILITY_SETS.unpack(sets.raw)[0] & _CAP_DAC_READ_SEARCH
+    return _CAPABILITY_SETS.pack(kept, kept, 0, 0, 0, 0)
+
+
+def within_ours(kind: int, limit: int) -> int:
+    """A limit can only be lowered, so one that the runner was started under stays."""
+    _, ours = resource.getrlimit(kind)
+    return limit if ours == resource.RLIM_INFINITY else min(limit, ours)

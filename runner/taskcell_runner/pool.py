@@ -1,0 +1,88 @@
+"""Finds each task a cell: one that its owner has used, else a blank one. Never another owner's."""
+
+import asyncio
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from taskcell.v1.runner_pb2 import Assign
+from taskcell.v1.task_pb2 import Language
+from taskcell_runner.cell import Cell
+from taskcell_runner.idle import IdleCells
+from taskcell_runner.runtimes.recipe import Flavour, Runtime
+from taskcell_runner.shelf import Shelf
+
+_MAX_SHELVES = 16
+# Killing and forking compete for the CPU with the reply, so they wait until it is on its way.
+_CHORE_DELAY_SECONDS = 0.002
+
+
+class Owner(NamedTuple):
+    """What a cell is bound to from its first task on."""
+
+    language: Language.ValueType
+    flavour: Flavour
+    tenant: str
+    isolation_key: str
+    memory_mib: int
+
+
+class Pool:
+    def __init__(self, runtimes: Mapping[Language.ValueType, Runtime], idle_bytes: int) -> None:
+        self._runtimes = runtimes
+        self._idle = IdleCells(idle_bytes)
+        self._shelves: dict[tuple[Language.ValueType, Flavour], Shelf] = {}  # least recent first
+        self._retired: list[Shelf] = []
+
+    def owner_of(self, assign: Assign) -> Owner:
+        task, memory_mib = assign.task, assign.task.limits.memory_mib
+        flavour = self._runtimes[task.language].flavour(task.code, assign.packages, memory_mib)
+        return Owner(task.language, flavour, assign.tenant, task.isolation_key, memory_mib)
+
+    def warm_up(self, memory_mib: int) -> None:
+        for language, runtime in self._runtimes.items():
+            self._shelf(language, runtime.flavour("", (), memory_mib))
+
+    async def take(self, owner: Owner, rank: int) -> Cell:
+        if cell := self._idle.take(owner):
+            return cell
+        shelf = self._shelf(owner.language, owner.flavour)
+        cell = await shelf.take(owner, rank)
+        asyncio.get_running_loop().call_later(_CHORE_DELAY_SECONDS, shelf.restock)
+        return cell
+
+    def keep(self, cell: Cell, owner: Owner, size: int) -> None:
+        cell.on_ready = partial(self._offer, cell, owner)
+        self._idle.keep(cell, owner, size)
+        if cell.is_ready:
+            self._offer(cell, owner)
+
+    def discard(self, cell: Cell) -> None:
+        cell.is_doomed = True
+        asyncio.get_running_loop().call_later(_CHORE_DELAY_SECONDS, cell.kill)
+
+    async def close(self) -> None:
+        self._idle.clear()
+        await asyncio.gather(
+            *(shelf.close() for shelf in (*self._shelves.values(), *self._retired))
+        )
+
+    def _offer(self, cell: Cell, owner: Owner) -> None:
+        shelf = self._shelves.get((owner.language, owner.flavour))
+        if shelf and shelf.offer(cell, owner):
+            self._idle.release(cell)
+
+    def _shelf(self, language: Language.ValueType, flavour: Flavour) -> Shelf:
+        shelf = self._shelves.pop((language, flavour), None)
+        if shelf and shelf.is_broken:
+            self._retire(shelf)
+            shelf = None
+        shelf = shelf or Shelf(partial(self._runtimes[language].recipe, flavour))
+        self._shelves[language, flavour] = shelf
+        if len(self._shelves) > _MAX_SHELVES:
+            self._retire(self._shelves.pop(next(iter(self._shelves))))
+        return shelf
+
+    def _retire(self, shelf: Shelf) -> None:
+        shelf.retire()
+        self._retired = [old for old in (*self._retired, shelf) if not old.is_finished]

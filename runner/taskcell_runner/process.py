@@ -1,0 +1,90 @@
+"""A cell as the kernel sees it. The pid is ours until we have the fork server reap it."""
+
+import asyncio
+import contextlib
+import os
+import re
+import resource
+import signal
+import time
+from typing import NamedTuple
+
+import psutil
+
+from taskcell_runner.inside.confine import within_ours
+
+_GONE = (FileNotFoundError, ProcessLookupError)
+_LOWEST_PRIORITY = 19
+_SCHEDULER_CLOCK = 2
+_STATUS = re.compile(
+    rb"\nVmSize:\s*(\d+).*\nVmHWM:\s*(\d+).*\nRssAnon:\s*(\d+).*\nVmData:\s*(\d+)"
+    rb".*\nVmPTE:\s*(\d+).*\nVmSwap:\s*(\d+).*\nThreads:\s*(\d+)",
+    re.DOTALL,
+)
+
+
+class Footprint(NamedTuple):
+    """Sizes are in bytes."""
+
+    address_space: int
+    peak_resident: int
+    data: int
+    owned: int
+    """Its anonymous pages, swapped or not, and their page tables. Mapped files are shared."""
+    threads: int
+
+
+class Process:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self._pidfd: int | None = os.pidfd_open(pid)
+
+    def cpu_seconds(self) -> float:
+        """To the nanosecond, where /proc counts in ticks of 10 ms."""
+        with contextlib.suppress(OSError):
+            return time.clock_gettime((~self.pid << 3) | _SCHEDULER_CLOCK)  # clock_getcpuclockid(3)
+        return 0
+
+    def footprint(self) -> Footprint | None:
+        """None once the main thread has ended, even if others live on to hide their memory."""
+        try:
+            with open(f"/proc/{self.pid}/status", "rb", buffering=0) as status:
+                match = _STATUS.search(status.readall())
+        except _GONE:
+            return None
+        if not match:
+            return None
+        size, peak, anonymous, data, tables, swapped, threads = map(int, match.groups())
+        owned = anonymous + tables + swapped
+        return Footprint(size << 10, peak << 10, data << 10, owned << 10, threads)
+
+    def forget_peak(self) -> None:
+        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/clear_refs", "wb", 0) as control:
+            control.write(b"5")
+
+    def limit_memory(self, *, data: int, address_space: int) -> None:
+        for kind, limit in ((resource.RLIMIT_DATA, data), (resource.RLIMIT_AS, address_space)):
+            resource.prlimit(self.pid, kind, (within_ours(kind, limit),) * 2)
+
+    def lower_priority(self) -> None:
+        """Linux keeps a priority for each thread. Without privilege, this cannot be undone."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for thread in psutil.Process(self.pid).threads():
+                with contextlib.suppress(ProcessLookupError):
+                    os.setpriority(os.PRIO_PROCESS, thread.id, _LOWEST_PRIORITY)
+
+    def signal(self, number: signal.Signals) -> None:
+        if self._pidfd is not None:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._pidfd, number)
+
+    async def exited(self) -> None:
+        assert self._pidfd is not None
+        loop, gone = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(self._pidfd, gone.set)
+        try:
+            await gone.wait()
+        finally:
+            loop.remove_reader(self._pidfd)
+            os.close(self._pidfd)
+            self._pidfd = None

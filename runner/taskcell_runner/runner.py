@@ -1,0 +1,151 @@
+"""Carries out a broker's orders, whether they come from this process or over the network."""
+
+import asyncio
+import logging
+import os
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+
+from taskcell.messages import failure
+from taskcell.v1 import task_pb2 as pb
+from taskcell.v1.runner_pb2 import Assign, Hello, Order, RunnerEvent
+from taskcell_runner import capacity, kernel
+from taskcell_runner.errors import CannotStartCell
+from taskcell_runner.pool import Pool
+from taskcell_runner.runtimes.node import NodeRuntime
+from taskcell_runner.runtimes.python import PythonRuntime
+from taskcell_runner.runtimes.recipe import MIB, Runtime
+from taskcell_runner.supervisor import Supervisor
+
+log = logging.getLogger("taskcell.runner")
+
+Report = Callable[[RunnerEvent], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunnerSettings:
+    slots: int | None = None
+    memory_mib: int | None = None
+    node_modules: Path | None = None
+    language_layer: bool = True
+    """Tests and `taskcell doctor` turn this off to reach the kernel. No option or file can."""
+
+
+@dataclass(eq=False)
+class _Job:
+    assign: Assign
+    report: Report
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    supervisor: Supervisor | None = None
+
+
+class Runner:
+    def __init__(self, settings: RunnerSettings) -> None:
+        """Raises `CannotConfine` unless this machine can confine cells."""
+        kernel.require_confinement()
+        capacity.allow_many_descriptors()
+        runtimes: dict[pb.Language.ValueType, Runtime] = {pb.LANGUAGE_PYTHON: PythonRuntime()}
+        self.why_no_javascript = ""
+        try:
+            runtimes[pb.LANGUAGE_JAVASCRIPT] = NodeRuntime.find(settings.node_modules)
+        except CannotStartCell as error:
+            self.why_no_javascript = str(error)
+        self.hello = Hello(
+            name=f"{socket.gethostname()}:{os.getpid()}",
+            languages=runtimes,
+            slots=settings.slots or capacity.default_slots(),
+            memory_mib=settings.memory_mib or capacity.default_memory_mib(),
+        )
+        self._pool = Pool(runtimes, idle_bytes=self.hello.memory_mib * MIB // 4)
+        self._language_layer = settings.language_layer
+        self._jobs: dict[int, _Job] = {}
+        self._running: set[asyncio.Task[None]] = set()
+        self._load: Counter[str] = Counter()
+
+    def warm_up(self, memory_mib: int) -> None:
+        """Have cells ready before the first task, and say now what it would find missing."""
+        self._pool.warm_up(memory_mib)
+        if self.why_no_javascript:
+            log.warning("JavaScript is not served", extra={"reason": self.why_no_javascript})
+
+    def obey(self, order: Order, report: Report) -> None:
+        match order.WhichOneof("kind"):
+            case "assign":
+                job = self._jobs[order.assign.task_id] = _Job(order.assign, report)
+                running = asyncio.create_task(self._carry_out(job))
+                self._running.add(running)
+                running.add_done_callback(self._running.discard)
+            case "host_reply":
+                if (asker := self._jobs.get(order.host_reply.task_id)) and asker.supervisor:
+                    asker.supervisor.conversation.reply(order.host_reply)
+            case "cancel":
+                if unwanted := self._jobs.get(order.cancel.task_id):
+                    unwanted.scope.cancel()
+
+    async def cancel_all(self) -> None:
+        for job in self._jobs.values():
+            job.scope.cancel()
+        if self._running:
+            await asyncio.wait(self._running)
+
+    async def close(self) -> None:
+        await self.cancel_all()
+        await self._pool.close()
+
+    async def _carry_out(self, job: _Job) -> None:
+        assign, began = job.assign, time.monotonic()
+        self._load[assign.tenant] += 1
+        event = RunnerEvent()
+        event.finished.task_id = assign.task_id
+        result = event.finished.result
+        try:
+            with job.scope:
+                result.CopyFrom(await self._run(job))
+        except (CannotStartCell, OSError) as error:
+            log.error("cell failed to start", extra={"reason": str(error)})
+            result.CopyFrom(failure(pb.VERDICT_INTERNAL_ERROR, str(error)))
+        except Exception:
+            log.exception("task failed inside the runner")
+            result.CopyFrom(
+                failure(pb.VERDICT_INTERNAL_ERROR, "a fault in the runner; see its log")
+            )
+        if job.scope.cancelled_caught:
+            result.CopyFrom(failure(pb.VERDICT_CANCELLED, "the task was cancelled"))
+        _account(result, job.supervisor, began)
+        del self._jobs[assign.task_id]
+        self._load[assign.tenant] -= 1
+        job.report(event)
+
+    async def _run(self, job: _Job) -> pb.Result:
+        owner = self._pool.owner_of(job.assign)
+        # When cells are short, a tenant with few tasks here need not wait behind one with many.
+        cell = await self._pool.take(owner, rank=self._load[owner.tenant])
+        job.supervisor = supervisor = Supervisor(cell, job.assign, job.report)
+        is_reusable = False
+        try:
+            result = await supervisor.run(language_layer=self._language_layer)
+            is_reusable = job.assign.reuse_cell and supervisor.left_cell_reusable(result)
+            return result
+        finally:
+            if is_reusable:
+                self._pool.keep(cell, owner, supervisor.owned_bytes)
+            else:
+                self._pool.discard(cell)
+
+
+def _account(result: pb.Result, supervisor: Supervisor | None, began: float) -> None:
+    now = time.monotonic()
+    if not supervisor:
+        result.timings.starting = now - began
+        return
+    result.logs.extend(supervisor.conversation.logs)
+    result.usage.CopyFrom(supervisor.usage)
+    result.timings.starting = supervisor.started - began
+    result.timings.running = supervisor.usage.wall_seconds
+    result.timings.finishing = now - supervisor.started - supervisor.usage.wall_seconds

@@ -1,0 +1,1 @@
+"""What each language's cells are made of: their command, and the files that they may read."""
