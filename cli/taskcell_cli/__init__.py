@@ -1,0 +1,1 @@
+"""The `taskcell` command: the only place that wires the other packages together."""

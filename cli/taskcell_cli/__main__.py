@@ -1,0 +1,3 @@
+from taskcell_cli.main import main
+
+main(prog_name="taskcell")

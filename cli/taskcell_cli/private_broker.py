@@ -1,0 +1,70 @@
+"""The process that `taskcell.private` starts. Its one argument is the pid to end with."""
+
+import asyncio
+import gc
+import os
+import secrets
+import signal
+import sys
+
+import msgspec
+import uvloop
+
+from taskcell import TaskcellError
+from taskcell.private import Greeting
+from taskcell_broker.broker import Broker
+from taskcell_broker.config import Config, mint_token
+from taskcell_broker.server import Server
+from taskcell_cli.embedded import embed
+from taskcell_runner.runner import Runner, RunnerSettings
+
+
+async def serve(parent: int, settings: RunnerSettings) -> None:
+    try:
+        runner = Runner(settings)
+    except TaskcellError as error:
+        _greet(Greeting(error=str(error)))
+        return
+    # An abstract socket leaves no file behind after SIGKILL. Others can dial it, hence the token.
+    greeting = Greeting(f"unix-abstract:taskcell-{secrets.token_hex(16)}", mint_token())
+    server = Server(Broker(Config.for_own_user(greeting.token, None)))
+    embed(runner, server.broker)
+    server.listen(greeting.address)
+    await server.grpc.start()
+    gc.freeze()
+    try:
+        if unwanted := _watch(parent):
+            _greet(greeting)
+            await unwanted.wait()
+    finally:
+        await runner.close()
+
+
+def _watch(parent: int) -> asyncio.Event | None:
+    """Set once the parent asks us to stop, or dies. None if it has died already."""
+    loop, unwanted = asyncio.get_running_loop(), asyncio.Event()
+    try:
+        pidfd = os.pidfd_open(parent)
+    except ProcessLookupError:
+        return None
+
+    def stop() -> None:
+        loop.remove_reader(pidfd)
+        unwanted.set()
+
+    loop.add_reader(pidfd, stop)
+    loop.add_signal_handler(signal.SIGTERM, stop)
+    return unwanted if os.getppid() == parent else None
+
+
+def _greet(greeting: Greeting) -> None:
+    os.write(1, msgspec.json.encode(greeting) + b"\n")
+
+
+async def _main() -> None:
+    await serve(int(sys.argv[1]), RunnerSettings())
+    os._exit(0)  # the parent waits for us, and has no use for a tidy shutdown of gRPC
+
+
+if __name__ == "__main__":
+    uvloop.run(_main())

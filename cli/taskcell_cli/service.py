@@ -1,0 +1,103 @@
+"""What the long-running commands share: their options, their log and their signals."""
+
+import asyncio
+import datetime
+import json
+import logging
+import signal
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import click
+
+F = TypeVar("F", bound=Callable[..., object])
+
+log = logging.getLogger("taskcell")
+
+_USUAL_FIELDS = frozenset(vars(logging.makeLogRecord({})))
+
+_OPTIONS = (
+    click.option(
+        "--slots",
+        type=click.IntRange(1, 100_000),
+        metavar="N",
+        help="Tasks that the runner runs at once.  [default: 4 per core, at least 16]",
+    ),
+    click.option(
+        "--memory-budget",
+        type=click.IntRange(16, 2**32 - 1),
+        metavar="MIB",
+        help="What their memory limits may add up to.  [default: 2/3 of the machine's]",
+    ),
+    click.option(
+        "--node-modules",
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        help="The folder that holds the npm packages that tenants are allowed.",
+    ),
+    click.option(
+        "--drain-seconds",
+        type=click.FloatRange(0),
+        default=70,
+        show_default=True,
+        metavar="S",
+        help="How long SIGTERM lets tasks finish. A second signal ends them at once.",
+    ),
+    click.option(
+        "--log-level",
+        type=click.Choice(["debug", "info", "warning"]),
+        default="info",
+        help="debug adds a line for every task.",
+    ),
+)
+
+
+def service_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.datetime.fromtimestamp(record.created, datetime.UTC)
+        line = {
+            "time": time.isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **{key: value for key, value in vars(record).items() if key not in _USUAL_FIELDS},
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(line, default=str)
+
+
+def log_json_lines(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(level.upper())
+
+
+class StopSignals:
+    """The first SIGTERM or SIGINT asks for a drain, and the second cuts it short."""
+
+    def __init__(self) -> None:
+        self._received = asyncio.Semaphore(0)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._received.release)
+
+    async def then_drain(self, drain: Callable[[], Awaitable[None]], seconds: float) -> None:
+        await self._received.acquire()
+        log.info("draining")
+
+        async def cut_short() -> None:
+            await self._received.acquire()
+            either.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as either:
+            either.cancel_scope.deadline = anyio.current_time() + seconds
+            either.start_soon(cut_short)
+            await drain()
+            either.cancel_scope.cancel()
