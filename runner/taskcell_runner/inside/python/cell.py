@@ -5,6 +5,7 @@ import contextlib
 import gc
 import importlib
 import io
+import mimetypes
 import os
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,7 @@ def preload(packages: Sequence[str]) -> None:
     """Load what every cell will share."""
     for module in (*_COMMON_MODULES, *packages):
         importlib.import_module(module)
+    mimetypes.knownfiles.clear()  # it would fail on the host's tables, which cells cannot read
     with io.FileIO(os.devnull) as nothing:
         for _ in range(_REHEARSALS):
             _rehearse(Channel(nothing.fileno()))

@@ -12,12 +12,13 @@ from typing import Any
 from .syntax import Syntax, at, call, load
 
 _DICT_METHODS = frozenset(dir(dict))
+_LOOKUPS = frozenset({"get", "pop", "setdefault"})
 
 
 def rewrite(syntax: Syntax) -> None:
     untouched = {*_functions(syntax), *_declarations(syntax)}
     rebound = syntax.assigned | {parameter.arg for parameter in syntax.all(ast.arg)}
-    never_dicts = {"self", "cls"} | (syntax.imported - rebound)
+    never_dicts = ({"self"} - syntax.assigned) | (syntax.imported - rebound)
     for node in reversed(syntax.all(ast.Attribute)):
         owner = node.value
         if isinstance(owner, ast.Name) and owner.id in never_dicts:
@@ -54,13 +55,15 @@ def _functions(syntax: Syntax) -> Iterator[ast.expr]:
                 passed += node.args[:1]
         elif isinstance(node.func, ast.Attribute) and node.func.attr in ("map", "apply"):
             passed += node.args[:1]
+    yield from _attributes(passed, _LOOKUPS)
     for assignment in syntax.all(ast.Assign):
         target = assignment.targets[0]
         if isinstance(target, ast.Name) and target.id in called_names:
-            passed.append(assignment.value)
-    yield from (
-        node for node in passed if isinstance(node, ast.Attribute) and node.attr in _DICT_METHODS
-    )
+            yield from _attributes([assignment.value], _DICT_METHODS)
+
+
+def _attributes(nodes: list[ast.expr], names: frozenset[str]) -> list[ast.expr]:
+    return [node for node in nodes if isinstance(node, ast.Attribute) and node.attr in names]
 
 
 def _declarations(syntax: Syntax) -> Iterator[ast.AST]:
