@@ -73,23 +73,12 @@ class BinaryStore:
         except ValueError as error:
             raise NodeError(f"The data of a file is not base64: {error}") from error
 
-    def absorb(self, items: list[Item]) -> list[Item]:
-        """Move content that arrived inside the items into the store."""
-        return [self._absorb(item, item.binary) if item.binary else item for item in items]
-
     def inline(self, file: Binary) -> Binary:
         """A description that carries its content, for use outside this execution."""
         if file.id not in self._contents:
             return file
         data = binascii.b2a_base64(self.get(file), newline=False).decode()
         return replace(file, id=None, data=data)
-
-    def _absorb(self, item: Item, files: dict[str, Binary]) -> Item:
-        stored = {
-            name: file if file.id or file.data is None else self.put(self.get(file), file)
-            for name, file in files.items()
-        }
-        return Item(item.json, stored, item.paired)
 
 
 def file_of(item: Item, name: str) -> Binary:

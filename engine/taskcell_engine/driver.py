@@ -9,7 +9,7 @@ from functools import partial
 from taskcell_engine import outcome, scheduling
 from taskcell_engine.errors import EngineFault, NodeError, WorkflowError
 from taskcell_engine.hooks import Hooks
-from taskcell_engine.items import Item, Outputs
+from taskcell_engine.items import Item, JsonObject, Outputs
 from taskcell_engine.plan import Plan, make_sub_plan
 from taskcell_engine.services import RunLimits
 from taskcell_engine.state import Execution, Failure, Ports, RunRecord, Status, Step
@@ -65,7 +65,9 @@ class _Driver:
     scene: Scene
     hooks: Sequence[Hooks]
     budget: _Budget
+    # These two are by workflow id, and shared with every sub-workflow.
     sub_plans: dict[str, Plan] = field(default_factory=dict)
+    static_data: dict[str, dict[str, JsonObject]] = field(default_factory=dict)
 
     async def run(self) -> None:
         execution = self.scene.execution
@@ -98,7 +100,9 @@ class _Driver:
             if (step := scheduling.next_step(self.plan, state)) is None:
                 for node, reason in scheduling.left_waiting(self.plan, state):
                     await self._skip(node, reason)
-                self._end("success")
+                # As in n8n, a node cannot continue past its failure if nothing runs after it.
+                error = state.last_run.error if state.last_run else None
+                self._end("error" if error else "success", error)
                 return
             try:
                 await self.budget.spend_on(step.node)
@@ -162,7 +166,8 @@ class _Driver:
             await hook.node_skipped(self.scene, node, reason)
 
     async def _call_workflow(self, workflow: Workflow, items: list[Item]) -> Execution:
-        if self.scene.depth >= (limit := self.budget.limits.sub_workflow_depth):
+        depth, limit = self.scene.depth + 1, self.budget.limits.sub_workflow_depth
+        if depth > limit:
             raise NodeError(
                 f"Sub-workflows are nested more than {limit} deep. "
                 "If that is not one calling itself for ever, raise --max-depth"
@@ -174,7 +179,7 @@ class _Driver:
             except WorkflowError as error:
                 raise NodeError(f"The sub-workflow cannot start. {error}") from error
         execution = plan.new_execution(items, mode="integrated")
-        scene = replace(self.scene, workflow=workflow, execution=execution)
-        scene.depth += 1
-        await _Driver(plan, scene, self.hooks, self.budget, self.sub_plans).run()
+        execution.static_data = self.static_data.setdefault(workflow.id, {})
+        scene = replace(self.scene, workflow=workflow, execution=execution, depth=depth)
+        await replace(self, plan=plan, scene=scene).run()
         return execution

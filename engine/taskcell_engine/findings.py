@@ -108,7 +108,7 @@ def _order_by_position(plan: Plan, name: str) -> Iterator[str]:
     together = {target: None for targets in by_output.values() for target in targets}
     for targets in by_output.values() if is_loop else [together]:
         if len(targets) > 1:
-            ordered = sorted(reversed(targets), key=lambda n: workflow.nodes[n].position[::-1])
+            ordered = sorted(targets, key=workflow.canvas_order, reverse=True)[::-1]
             yield (
                 f"The order after '{name}' depends on canvas position: "
                 f"{', then '.join(map(repr, ordered))}"

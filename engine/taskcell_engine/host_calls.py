@@ -12,7 +12,8 @@ import msgspec
 from taskcell import HostError
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import ExpressionError, NodeError
-from taskcell_engine.items import Binary, Item, JsonObject, as_input
+from taskcell_engine.http import Network, helpers
+from taskcell_engine.items import Binary, Item, JsonObject, Link, Source
 from taskcell_engine.lineage import linked_to
 from taskcell_engine.scripts import HostFunction, HostFunctions
 
@@ -40,19 +41,34 @@ class _Calls:
     ) -> list[Item]:
         source = self._view.locate(node, output, run)
         items = self._view.node_items(node, output, run)
-        return as_input(items) if source == self._view.source else linked_to(source, items)
+        if self._is_input_in_order(source, len(items)):
+            return [item.linked(Link(index)) for index, item in enumerate(items)]
+        return linked_to(source, items)
+
+    def _is_input_in_order(self, source: Source, count: int) -> bool:
+        """Whether each input item descends from the item in the same place at `source`.
+
+        Links through the input then say as much, and keep the nodes in between within reach.
+        """
+        if self._view.source is None or count != len(self._view.items):
+            return False
+        matches = self._scene.lineage.ancestors(self._view.source, source.node)
+        return len(matches) == count and all(
+            isinstance(match, Item) and match.paired == Link(index, 0, source)
+            for index, match in enumerate(matches)
+        )
 
     async def ancestors(self, node: str) -> JsonObject:
         items: list[Item] = []
         places: dict[int, int] = {}
         matches: list[int | JsonObject] = []
-        for match in self._view.ancestors(node)[: len(self._view.items)]:
+        for index, match in enumerate(self._view.ancestors(node)[: len(self._view.items)]):
             if isinstance(match, NodeError):
                 matches.append({"type": match.type, "message": match.message})
                 continue
             matches.append(places.setdefault(id(match), len(items)))
             if len(places) > len(items):
-                items.append(match)
+                items.append(match.linked(Link(index)))
         return {"items": items, "matches": matches}
 
     async def node(self, node: str) -> JsonObject:
@@ -110,6 +126,15 @@ class _Calls:
         codec = {None: "utf-8", "binary": "latin-1", "utf16le": "utf-16-le", "ucs2": "utf-16-le"}
         return data.content.decode(codec.get(encoding, encoding or ""), errors="replace")
 
+    async def http_request(self, options: JsonObject | str) -> object:
+        return await helpers.http_request(self._scene.services.get(Network), options)
+
+    async def legacy_request(
+        self, target: JsonObject | str, more: JsonObject | None = None
+    ) -> object:
+        options = {**(more or {}), "url": target} if isinstance(target, str) else target
+        return await helpers.legacy_request(self._scene.services.get(Network), options)
+
 
 _FUNCTIONS: dict[str, HostFunction] = {
     "workflow.items": _Calls.items,
@@ -120,6 +145,8 @@ _FUNCTIONS: dict[str, HostFunction] = {
     "workflow.setStaticData": _Calls.set_static_data,
     "workflow.customData": _Calls.custom_data,
     "workflow.setCustomData": _Calls.set_custom_data,
+    "helpers.httpRequest": _Calls.http_request,
+    "helpers.request": _Calls.legacy_request,
     "helpers.assertBinaryData": _Calls.find_file,
     "helpers.getBinaryDataBuffer": _Calls.read_file,
     "helpers.prepareBinaryData": _Calls.prepare_file,

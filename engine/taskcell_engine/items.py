@@ -35,18 +35,18 @@ Pairing: TypeAlias = int | Link | tuple[int | Link, ...] | None
 class Binary(Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
     """Describes a file. `id` finds its content in a `BinaryStore`.
 
-    `data` holds the content as base64 only on the way in or out: pins, scripts' results, reports.
+    A file that a pin or a script spells out has no `id`, and its content is in `data`, as base64.
     """
 
     mime_type: str | None = None
     file_type: str | None = None
     file_extension: str | None = None
+    data: str | None = None
     directory: str | None = None
     file_name: str | None = None
     id: str | None = None
     file_size: str | int | None = None
     size: int | None = field(default=None, name="bytes")
-    data: str | None = None
 
 
 class Item(Struct, frozen=True, gc=False, omit_defaults=True):

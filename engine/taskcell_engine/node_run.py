@@ -184,9 +184,9 @@ class NodeRun:
         return output_of(result)
 
     def decode_items(self, output: bytes) -> list[Item]:
-        """The items in a script's result, with their files stored."""
+        """The items in a script's result."""
         try:
-            return self.view.scene.binaries.absorb(_ITEMS.decode(output))
+            return _ITEMS.decode(output)
         except (msgspec.DecodeError, RecursionError) as error:
             raise NodeError(f"The script's result is not a list of items: {error}") from error
 

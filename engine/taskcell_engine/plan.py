@@ -127,13 +127,17 @@ def describe_obstacles(obstacles: list[Prepared]) -> str:
     )
 
 
-def find_start(workflow: Workflow, among: Collection[str]) -> str:
+def find_start(workflow: Workflow, preferred: Collection[str]) -> str:
     """The Manual Trigger, or else the first trigger, or else the only node without an input."""
-    nodes = [n for n in workflow.nodes.values() if n.name in among and not n.disabled]
-    for endings in (".manualTrigger", "Trigger", _OTHER_TRIGGERS):
-        for node in nodes:
-            if node.type.endswith(endings):
-                return node.name
+    nodes = [node for node in workflow.nodes.values() if not node.disabled]
+    triggers = [
+        node.name
+        for endings in (".manualTrigger", "Trigger", _OTHER_TRIGGERS)
+        for node in nodes
+        if node.type.endswith(endings)
+    ]
+    if triggers:
+        return next((name for name in triggers if name in preferred), triggers[0])
     roots = [node for node in nodes if not workflow.incoming(node.name)]
     roots = [node for node in roots if workflow.outgoing(node.name)] or roots
     if len(roots) == 1:
@@ -147,7 +151,9 @@ def prepare(node: Node) -> Prepared:
         return Prepared(node, refusals=["this type of node is unknown"])
     if node.version not in node_type.versions:
         known = ", ".join(map(str, node_type.versions))
-        return Prepared(node, refusals=[f"version {node.version} is not implemented ({known} are)"])
+        return Prepared(
+            node, refusals=[f"version {node.version} is not implemented (only {known})"]
+        )
     try:
         applied = schema.apply(node_type.parameters(node), node.parameters)
         node = replace(node, parameters=applied.values)

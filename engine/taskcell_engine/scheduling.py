@@ -68,7 +68,7 @@ def _ways_out(plan: Plan, node: str, outputs: Outputs) -> list[Connection]:
     ]
     if workflow.depth_first and len(ways) > 1:
         # Bottom right first, as each goes on top of the one before.
-        ways.sort(key=lambda way: workflow.nodes[way.target].position[::-1], reverse=True)
+        ways.sort(key=lambda way: workflow.canvas_order(way.target), reverse=True)
     return ways
 
 

@@ -122,6 +122,11 @@ class State(_Record):
     execution_data: ExecutionData = field(default_factory=ExecutionData)
     wait_till: datetime | None = None
 
+    @property
+    def last_run(self) -> RunRecord | None:
+        last = self.result_data.last_node_executed
+        return None if last is None else self.result_data.run_data[last][-1]
+
     def run_count(self, node: str) -> int:
         return len(self.result_data.run_data.get(node, ()))
 

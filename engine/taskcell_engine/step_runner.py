@@ -32,8 +32,6 @@ class StepRunner:
 
     def __post_init__(self) -> None:
         self.inputs = [as_input(items or [], n) for n, items in enumerate(self.step.data.main)]
-        if not self.step.source.main:
-            self.inputs = [self.scene.binaries.absorb(items) for items in self.inputs]
 
     async def outputs(self) -> Outputs | None:
         """What the node puts out, or None if it leaves no run. Raises its last try's error."""
@@ -41,7 +39,7 @@ class StepRunner:
         pinned = self.scene.execution.data.result_data.pin_data.get(node.name)
         outputs: Outputs | None
         if pinned is not None and not node.disabled:
-            outputs = [self.scene.binaries.absorb(pinned)]
+            outputs = [pinned]
         else:
             outputs = self.inputs[:1] if node.disabled else await self._with_retries()
             if outputs is not None:

@@ -80,6 +80,11 @@ class Workflow:
         incoming = self.incoming(name)
         return incoming[-1].input + 1 if incoming else 0
 
+    def canvas_order(self, name: str) -> tuple[float, float]:
+        """Sorts nodes from top to bottom, then from left to right."""
+        x, y = self.nodes[name].position
+        return y, x
+
     def upstream(self, name: str) -> dict[str, Connection]:
         """Every other node that leads to this one, nearest first, with its way here."""
         if name not in self._upstream:

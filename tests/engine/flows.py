@@ -14,6 +14,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from taskcell_engine.driver import execute
+from taskcell_engine.hooks import Hooks
 from taskcell_engine.loader import parse_workflow
 from taskcell_engine.plan import make_plan
 from taskcell_engine.services import Clock, Services
@@ -126,3 +127,43 @@ class Ran:
 
     def warnings(self, node=None, run=-1):
         return [hint.message for hint in self.record(node, run).hints]
+
+
+class Recorder(Hooks):
+    """Notes what the hooks are told."""
+
+    def __init__(self):
+        self.events, self.skipped = [], []
+
+    async def execution_started(self, scene):
+        self.events.append("started")
+
+    async def node_started(self, scene, step):
+        self.events.append(f"> {step.node}")
+
+    async def node_finished(self, scene, step, record):
+        self.events.append(f"< {step.node}")
+
+    async def node_skipped(self, scene, node, reason):
+        self.skipped.append((node, reason))
+
+    async def execution_finished(self, scene):
+        self.events.append(scene.execution.status)
+
+
+def numbers(count):
+    return [{"n": n} for n in range(1, count + 1)]
+
+
+def tagged(**numeric_fields):
+    """Parameters for Set 3.4 that add these fields."""
+    rows = [{"name": k, "value": v, "type": "number"} for k, v in numeric_fields.items()]
+    return {"assignments": {"assignments": rows}, "includeOtherFields": True}
+
+
+def above(limit):
+    """Parameters for If 2.2, Filter 2.2 or a rule of Switch 3: is `n` above the limit?"""
+    operator = {"type": "number", "operation": "gt"}
+    condition = {"leftValue": "={{ $json.n }}", "rightValue": limit, "operator": operator}
+    options = {"typeValidation": "strict", "version": 2}
+    return {"conditions": {"options": options, "conditions": [condition], "combinator": "and"}}

@@ -8,13 +8,13 @@ import msgspec
 
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.expressions import js
+from taskcell_engine.items import Pairing
 from taskcell_engine.lineage import Lineage, Match
 from taskcell_engine.loader import parse_workflow
 from taskcell_engine.node import (
     Choice,
     Group,
     Item,
-    JsonObject,
     Node,
     NodeError,
     NodeRun,
@@ -25,6 +25,7 @@ from taskcell_engine.node import (
     Verbatim,
 )
 from taskcell_engine.nodes import execute_workflow_trigger
+from taskcell_engine.nodes._workflow_inputs import with_workflow_inputs
 from taskcell_engine.state import Execution
 from taskcell_engine.workflow import Workflow
 
@@ -53,7 +54,7 @@ class ExecuteWorkflow(NodeType):
         }
 
     async def execute(self, run: NodeRun) -> Outputs:
-        items = [item.with_json(_mapped(run, item, index)) for index, item in enumerate(run.items)]
+        items = await with_workflow_inputs(run)
         if run.param("mode") == "each":
             return _joined([await _call_for_one(run, item, i) for i, item in enumerate(items)])
         try:
@@ -67,26 +68,6 @@ class ExecuteWorkflow(NodeType):
 def workflow_id(selector: object) -> str:
     """The id in a `workflowId` parameter, which newer versions wrap in an object."""
     return js.to_string(selector.get("value", "") if isinstance(selector, dict) else selector)
-
-
-def _mapped(run: NodeRun, item: Item, index: int) -> JsonObject:
-    """The item's fields, with the node's workflow inputs set on top."""
-    schema = run.node.parameters["workflowInputs"]["schema"]
-    values = run.param("workflowInputs.value", index) or {}
-    if not (schema or values):
-        return item.json
-    types = {entry.get("id"): entry.get("type") for entry in schema}
-    removed = {entry.get("displayName") for entry in schema if entry.get("removed")}
-    typed = {name: _typed(run, name, value, types.get(name)) for name, value in values.items()}
-    return {
-        name: js.to_json(value)
-        for name, value in {**item.json, **typed}.items()
-        if name not in removed and value is not js.UNDEFINED
-    }
-
-
-def _typed(run: NodeRun, name: str, value: object, kind: str | None) -> object:
-    return value
 
 
 async def _call_for_one(run: NodeRun, item: Item, index: int) -> Outputs:
@@ -111,6 +92,7 @@ async def _call(run: NodeRun, items: list[Item], index: int) -> Outputs:
         raise NodeError(error.message, description=description, type=error.name)
     if execution.data.wait_till:
         run.wait_until(execution.data.wait_till)
+        return [items]
     return _results(workflow, execution, len(items))
 
 
@@ -138,17 +120,14 @@ def _results(workflow: Workflow, execution: Execution, count: int) -> Outputs:
         return [[]]
     start, lineage = next(iter(result.run_data)), Lineage(result.run_data)
     runs = list(enumerate(result.run_data[last]))
-    return _joined(
-        [
-            [
-                _relinked(
-                    items or [], lineage.ancestors(Source(last, output, number), start), count
-                )
-                for output, items in enumerate(record.data.main if record.data else [])
-            ]
-            for number, record in (runs if _returns_all_runs(workflow.nodes[start]) else runs[-1:])
-        ]
-    )
+    results = []
+    for number, record in runs if _returns_all_runs(workflow.nodes[start]) else runs[-1:]:
+        outputs = []
+        for output, items in enumerate(record.data.main if record.data else []):
+            ancestors = lineage.ancestors(Source(last, output, number), start)
+            outputs.append(_relinked(items or [], ancestors, count))
+        results.append(outputs)
+    return _joined(results)
 
 
 def _returns_all_runs(start: Node) -> bool:
@@ -160,15 +139,13 @@ def _returns_all_runs(start: Node) -> bool:
 def _relinked(items: list[Item], ancestors: Sequence[Match], count: int) -> list[Item]:
     everything = tuple(range(count))
 
-    def origin(index: int, item: Item, ancestor: Match) -> int | tuple[int, ...]:
+    def origin(index: int, item: Item, ancestor: Match) -> Pairing:
         if isinstance(ancestor, Item):
             return ancestor.links[0].item
         # Workflows rely on n8n's guess where the chain is ambiguous or broken: the same position.
         if item.paired is None:
             return index if len(items) == count else everything
-        if index < count:
-            return index
-        return item.paired if isinstance(item.paired, int) and item.paired < count else everything
+        return index if index < count else item.paired
 
     pairs = enumerate(zip(items, ancestors, strict=True))
     return [item.linked(origin(index, item, ancestor)) for index, (item, ancestor) in pairs]

@@ -1,7 +1,6 @@
 """Wait: sleeps through a short pause, and suspends the execution for a long one."""
 
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
@@ -14,6 +13,8 @@ from taskcell_engine.node import (
     Schema,
     Verbatim,
 )
+from taskcell_engine.nodes._convert import WrongType, to_millis
+from taskcell_engine.nodes._questions import Questions
 
 SUSPEND_FROM_SECONDS = 65
 INDEFINITELY = datetime(3000, 1, 1, tzinfo=UTC)
@@ -56,13 +57,13 @@ class Wait(NodeType):
     async def execute(self, run: NodeRun) -> Outputs:
         resume, clock = run.param("resume"), run.services.clock
         if resume in ("webhook", "form"):
-            run.wait_until(_time_limit(run))
+            run.wait_until(await _time_limit(run))
             return [run.items]
         now = clock.now()
         if resume == "timeInterval":
             moment = _after(run, now, "amount", "unit")
         else:
-            moment = _at(run, "dateTime")
+            moment = await _at(run, "dateTime")
         seconds = (moment - now).total_seconds()
         if seconds >= SUSPEND_FROM_SECONDS:
             run.wait_until(moment)
@@ -71,12 +72,12 @@ class Wait(NodeType):
         return [run.items]
 
 
-def _time_limit(run: NodeRun) -> datetime:
+async def _time_limit(run: NodeRun) -> datetime:
     if run.param("limitWaitTime") is not True:
         return INDEFINITELY
     if run.param("limitType") == "afterTimeInterval":
         return _after(run, run.services.clock.now(), "resumeAmount", "resumeUnit")
-    return _at(run, "maxDateAndTime")
+    return await _at(run, "maxDateAndTime")
 
 
 def _after(run: NodeRun, now: datetime, amount_name: str, unit_name: str) -> datetime:
@@ -92,15 +93,14 @@ def _after(run: NodeRun, now: datetime, amount_name: str, unit_name: str) -> dat
         return INDEFINITELY
 
 
-def _at(run: NodeRun, name: str) -> datetime:
-    written = js.to_json(run.param(name))
-    try:
-        moment = datetime.fromisoformat(str(written).strip())
-    except ValueError as error:
-        raise NodeError(
-            f"{js.stringify(written)} is not a date and time such as 2030-01-31T09:00:00"
-        ) from error
-    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(run.timezone))
+async def _at(run: NodeRun, name: str) -> datetime:
+    written, questions = run.param(name), Questions(run)
+    if js.is_nullish(written):
+        raise WrongType(written, "a date")
+    millis = to_millis(questions, written)
+    if await questions.fetch():
+        millis = to_millis(questions, written)
+    return datetime.fromtimestamp(millis / 1000, UTC)
 
 
 NODE = Wait()
