@@ -117,6 +117,11 @@ def test_host_functions_return_their_value_and_may_be_awaited(run):
     assert run("return [host.add(1, 2), await host.add(3, 4)]", functions=functions).value == [3, 7]
 
 
+def test_host_calls_may_be_gathered(run):
+    code = "import asyncio\nreturn await asyncio.gather(host.box(0), *map(host.box, [1, 2]))"
+    assert run(code, functions={"box": lambda n: [n]}).value == [[0], [1], [2]]
+
+
 def test_a_refusal_can_be_caught_by_its_type(run):
     def find():
         raise HostError("KeyError", "no such customer")

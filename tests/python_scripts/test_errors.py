@@ -9,6 +9,7 @@ from taskcell import Limits, Verdict
         ("def f():\n    return 1 / 0\n\nf()", "ZeroDivisionError", "division by zero", 2),
         ("import json\njson.loads('')", "JSONDecodeError", "Expecting value", 2),
         ("x = '''\n\n'''\nmissing", "NameError", "'missing'", 4),
+        ("return _item", "NameError", "runs for each item", 1),
         ("x = 1\nx = = 2", "SyntaxError", "invalid syntax", 2),
         ("x = 1\nbreak", "SyntaxError", "outside loop", 2),
         ("import ast\n\nast.literal_eval('= 1')", "SyntaxError", "invalid syntax", 3),

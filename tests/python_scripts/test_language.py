@@ -102,6 +102,16 @@ SCRIPTS = {
         """,
         1,
     ),
+    "a sort too large for SQLite's cache": (
+        """
+        from sqlite3 import connect
+        db = connect(":memory:")
+        db.execute("create table t(a)")
+        db.executemany("insert into t values (?)", [[str(n) * 999] for n in range(3000)])
+        return len(db.execute("select distinct a from t order by a desc").fetchall())
+        """,
+        3000,
+    ),
     "await without asyncio": ("async def f(): return 2\nreturn await f()", 2),
     "async comprehension": ("async def g(): yield 1\nreturn [x async for x in g()]", [1]),
     "asyncio at the top level": (

@@ -35,6 +35,7 @@ STANDARD = [
 ]
 SCIENTIFIC = [
     ("[np.int64(1), np.float32(0.5), np.bool_(1), np.float64('nan')]", [1, 0.5, True, None]),
+    ("np.timedelta64(10**9, 'ns')", "PT1S"),
     ("np.eye(2, dtype=int)", [[1, 0], [0, 1]]),
     ("np.array(['2024-01-02', 'NaT'], 'datetime64[ns]')", ["2024-01-02T00:00:00", None]),
     ("{np.int64(1): np.longdouble(2)}", {"1": 2}),

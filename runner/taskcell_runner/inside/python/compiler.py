@@ -36,6 +36,7 @@ def compile_script(syntax: Syntax, provided: Set[str]) -> Script:
     is_async = _awaits_at_top_level(syntax)
     if has_dot_access:
         dotted.rewrite(syntax)
+    _allow_awaiting_values(syntax)
     _fit_into_function(syntax, global_names)
     parameters = sorted((provided & syntax.assigned) - global_names)
     module = _wrap(syntax.tree.body, parameters, global_names, is_async)
@@ -80,9 +81,19 @@ def _awaits_at_top_level(syntax: Syntax) -> bool:
     )
 
 
-def _fit_into_function(syntax: Syntax, global_names: set[str]) -> None:
+def _allow_awaiting_values(syntax: Syntax) -> None:
+    """Host calls return their value at once, but scripts are apt to await them."""
     for wait in syntax.all(ast.Await):
         wait.value = call(wait, "<awaitable>", wait.value)
+    if "asyncio" in syntax.imported_packages():
+        for node in syntax.all(ast.Call):
+            match node.func:
+                case ast.Attribute(ast.Name("asyncio"), "gather"):
+                    awaitables = call(node, "<awaitables>", *node.args)
+                    node.args = [at(node, ast.Starred(awaitables, ast.Load()))]
+
+
+def _fit_into_function(syntax: Syntax, global_names: set[str]) -> None:
     for node in syntax.all(ast.ImportFrom):
         if node.names[0].name == "*":
             module = at(node, ast.Constant("." * node.level + (node.module or "")))
@@ -128,8 +139,12 @@ async def _ready(value: object) -> object:
 
 
 def _awaitable(value: object) -> Awaitable[object]:
-    """Host calls return their value at once, and scripts written for Pyodide await them."""
     return value if isawaitable(value) else _ready(value)
 
 
-SUPPORT = {"<import_all>": _import_all, "<awaitable>": _awaitable, **dotted.SUPPORT}
+SUPPORT = {
+    "<import_all>": _import_all,
+    "<awaitable>": _awaitable,
+    "<awaitables>": lambda *values: map(_awaitable, values),
+    **dotted.SUPPORT,
+}

@@ -52,9 +52,10 @@ _STANDARD: tuple[tuple[type | tuple[type, ...], Callable[[Any], object]], ...] =
 def _from_numpy(numpy: ModuleType, value: Any) -> object:
     if not isinstance(value, numpy.ndarray | numpy.generic) or value.dtype.kind == "c":
         return NotImplemented
-    if value.dtype.kind in "mM" and numpy.datetime_data(value.dtype)[0] == "ns":
-        value = value.astype(f"{value.dtype.kind}8[us]")  # else `tolist` gives bare integers
-    elif value.dtype.kind == "f":
+    kind = value.dtype.kind
+    if kind == "m" or (kind == "M" and numpy.datetime_data(value.dtype)[0] == "ns"):
+        value = value.astype(f"{kind}8[us]")  # in some units, `tolist` gives bare integers
+    elif kind == "f":
         value = value.astype(float)  # else a long double stays one
     return value.tolist()
 

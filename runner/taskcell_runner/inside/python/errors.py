@@ -24,6 +24,11 @@ OUT_OF_MEMORY = {
 _LONGEST_TYPE = 200
 _LONGEST_MESSAGE = MAX_ERROR_BYTES // 8  # JSON spends up to six bytes on a character
 
+_NAMES_OF_ONE_MODE = {
+    **dict.fromkeys(("_item", "item"), "a script that runs for each item"),
+    **dict.fromkeys(("_items", "items"), "a script that runs once for all items"),
+}
+
 # The kernel only says "not permitted". What was tried shows in the modules that the error passed
 # through, or else in the functions that its last line calls.
 _DENIALS = (
@@ -93,6 +98,8 @@ def _message(error: BaseException) -> str:
         return f"the script exited with status {error.code}"
     if isinstance(error, AttributeError) and type(error.obj) is dict:
         return f"the dict has no key or method {error.name!r}"
+    if isinstance(error, NameError) and error.name in _NAMES_OF_ONE_MODE:
+        return f"{error}; it is given only to {_NAMES_OF_ONE_MODE[error.name]}"
     try:
         text = str(error) or type(error).__name__
     except Exception:  # the script's own __str__ is faulty

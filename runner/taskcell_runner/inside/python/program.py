@@ -6,6 +6,7 @@ import os
 import posix
 import sys
 from collections.abc import Collection, Coroutine
+from importlib import import_module
 from types import CoroutineType, FunctionType, ModuleType
 
 from . import api, compiler, dotted, policy
@@ -15,6 +16,9 @@ from .syntax import Syntax
 from .workflow import Workflow
 
 _RECURSION_LIMIT = sys.getrecursionlimit()
+
+# Standard modules that need help to work in a cell, and the modules that give it.
+_ADAPTERS = {"asyncio": ".loop", "sqlite3": ".sqlite"}
 
 # `site` is not loaded, and it is what defines `exit` and `quit`.
 _BUILTINS = vars(builtins) | compiler.SUPPORT | {"exit": sys.exit, "quit": sys.exit}
@@ -50,11 +54,10 @@ class Program:
         # Left to the kernel, `system` would only return a status that scripts tend to ignore.
         os.system = refuse_programs if language_layer else posix.system
 
-        self._uses_asyncio = "asyncio" in source and syntax.imports("asyncio")
-        if self._uses_asyncio:
-            from . import loop
-
-            loop.install()
+        modules = syntax.imported_packages()
+        self._uses_asyncio = "asyncio" in modules
+        for module in modules & _ADAPTERS.keys():
+            import_module(_ADAPTERS[module], __package__).install()
 
     def run(self) -> object:
         """Run the script on the workflow's current item, and return what it returns."""

@@ -60,10 +60,10 @@ class Syntax:
     def has(self, *kinds: type[ast.AST]) -> bool:
         return not self._by_type.keys().isdisjoint(kinds)
 
-    def imports(self, package: str) -> bool:
+    def imported_packages(self) -> set[str]:
         modules = [alias.name for node in self.all(ast.Import) for alias in node.names]
         modules += [node.module or "" for node in self.all(ast.ImportFrom)]
-        return any(module.partition(".")[0] == package for module in modules)
+        return {module.partition(".")[0] for module in modules}
 
     def top_level(self) -> Iterator[ast.AST]:
         """The nodes outside the body of any function or class."""
