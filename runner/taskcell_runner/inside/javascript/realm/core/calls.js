@@ -11,22 +11,33 @@ const { parse, stringify } = JSON;
 
 /** @type {Map<number, OnAnswer>} */
 const open = new Map();
+/** @type {Set<number>} The open calls to wait for even if the script does not: they would be lost. */
+const owed = new Set();
 /** @type {Queued | undefined} The first of the calls that wait for room. */
 let first;
 /** @type {Queued | undefined} */
 let last;
 
 export const hasOpenCalls = () => open.size > 0;
-export const hasQueuedCalls = () => first !== undefined;
+/** Whether the task must go on, although its script has returned. */
+export const owesCalls = () => first !== undefined || owed.size > 0;
+/** A timer that fires while a call is open may be its timeout. */
+export const excuseOpenCalls = () => owed.clear();
 
 /**
  * @param {string} request
  * @param {OnAnswer} onAnswer
  */
 function begin(request, onAnswer) {
-  if (open.size < MAX_OPEN_CALLS) open.set(ask("call", request), onAnswer);
-  else if (first && last) last = last.next = { request, onAnswer };
-  else first = last = { request, onAnswer };
+  if (open.size < MAX_OPEN_CALLS) {
+    const id = ask("call", request);
+    open.set(id, onAnswer);
+    owed.add(id);
+  } else if (first && last) {
+    last = last.next = { request, onAnswer };
+  } else {
+    first = last = { request, onAnswer };
+  }
 }
 
 /** Blocks until a call is answered or the alarm goes off. */
@@ -38,6 +49,7 @@ export function receiveAnswer() {
   const onAnswer = open.get(id);
   if (!onAnswer) return;
   open.delete(id);
+  owed.delete(id);
   if (first) {
     const queued = first;
     first = queued.next;

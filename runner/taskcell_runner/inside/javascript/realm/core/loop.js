@@ -1,11 +1,11 @@
 // What a script can wait for: timers and host calls.
 import { ask } from "./bridge.js";
-import { hasOpenCalls, receiveAnswer } from "./calls.js";
+import { excuseOpenCalls, hasOpenCalls, receiveAnswer } from "./calls.js";
 
 /**
  * @typedef {object} Timers
  * @property {() => number | undefined} nextDue When the first timer is due, by the host's clock.
- * @property {() => void} runDue Runs the first timer, if it is due.
+ * @property {() => void} runFirst
  */
 
 /** @type {Timers | undefined} */
@@ -33,6 +33,9 @@ export function handleNextEvent(longestSleep) {
     ask("alarm", Math.min(delay, longestSleep));
     receiveAnswer();
   }
-  timers?.runDue();
+  if (due <= ask("now")) {
+    excuseOpenCalls();
+    timers?.runFirst();
+  }
   return true;
 }

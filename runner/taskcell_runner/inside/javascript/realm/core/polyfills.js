@@ -1,5 +1,5 @@
 // Standard methods that Node 24 has and Node 20 lacks. Each group loads when one is first read.
-import { defineLazy, load } from "./lazy.js";
+import { define, defineLazy, load } from "./lazy.js";
 
 const ITERATOR_PROTOTYPE = Object.getPrototypeOf(Object.getPrototypeOf([].keys()));
 
@@ -42,6 +42,14 @@ export function definePolyfills() {
  * @param {string} name
  */
 function install(bundle, target, name) {
+  // The bundle would replace what the script has put under any of its other names.
+  const taken = POLYFILLS[bundle].flatMap(([owner, keys]) =>
+    keys.map((key) => ({ owner, key, value: plainValue(owner, key) })),
+  );
   load(bundle);
-  return Object.getOwnPropertyDescriptor(target, name)?.value;
+  for (const { owner, key, value } of taken) if (value !== undefined) define(owner, key, value);
+  return plainValue(target, name);
 }
+
+/** @type {(target: object, name: string) => unknown} */
+const plainValue = (target, name) => Object.getOwnPropertyDescriptor(target, name)?.value;

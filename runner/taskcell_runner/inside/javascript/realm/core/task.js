@@ -1,6 +1,6 @@
 // Runs the script, and decides how its task ends.
 import { ask } from "./bridge.js";
-import { hasQueuedCalls, receiveAnswer } from "./calls.js";
+import { owesCalls, receiveAnswer } from "./calls.js";
 import { createError, describe } from "./errors.js";
 import { defineTaskGlobals } from "./globals.js";
 import { input, readInput, selectItem } from "./input.js";
@@ -128,6 +128,7 @@ export async function step() {
   await undefined;
   try {
     if (failure) fail(failure);
+    else if (result && owesCalls()) receiveAnswer();
     else if (result) conclude(result);
     else if (task.usesHostLoop) handleNextEvent(0);
     else if (!handleNextEvent(Infinity)) stall();
@@ -148,8 +149,6 @@ function fail({ thrown, itemIndex }) {
 function conclude({ kind, payload }) {
   [failure] = strays.values();
   if (failure) return;
-  // A call that the script did not await is still made.
-  while (hasQueuedCalls()) receiveAnswer();
   for (const action of successActions) action();
   ask("finish", kind, task.itemCount, payload);
 }

@@ -82,10 +82,7 @@ function firstEntry() {
 
 useTimers({
   nextDue: () => firstEntry()?.due,
-  runDue() {
-    const entry = firstEntry();
-    if (entry && entry.due <= ask("now")) entry.fire();
-  },
+  runFirst: () => firstEntry()?.fire(),
 });
 
 /** @type {(callback: unknown, delay?: unknown, ...args: unknown[]) => Timeout} */
