@@ -6,6 +6,7 @@ from taskcell_engine.expressions import js
 from taskcell_engine.expressions.js import UNDEFINED
 from taskcell_engine.node import Item, NodeError, NodeRun
 from taskcell_engine.nodes import _paths
+from taskcell_engine.nodes._convert import show
 
 
 def field_names(run: NodeRun, parameter: str, index: int = 0) -> list[str]:
@@ -17,10 +18,7 @@ def field_names(run: NodeRun, parameter: str, index: int = 0) -> list[str]:
         return [js.to_string(row["fieldName"]) for row in value["fields"]]
     if isinstance(value, list):
         return [js.to_string(name) for name in value]
-    raise NodeError(
-        f"'{parameter}' needs field names, as in 'id, email', but is {js.stringify(value)[:60]}",
-        index,
-    )
+    raise NodeError(f"'{parameter}' needs field names, as in 'id, email', not {show(value)}", index)
 
 
 def required_field_names(run: NodeRun, parameter: str, index: int = 0) -> list[str]:

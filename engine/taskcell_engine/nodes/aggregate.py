@@ -23,11 +23,10 @@ from taskcell_engine.nodes._columns import absence, chosen, column, field_names,
 
 MODES = ("aggregateIndividualFields", "aggregateAllItemData")
 INCLUDES = ("allFields", "specifiedFields", "allFieldsExcept")
-PARAMETERS: Schema = {
+_BLANK_ROW = {"fieldToAggregate": "", "renameField": False, "outputFieldName": ""}
+_PARAMETERS: Schema = {
     "aggregate": Choice(*MODES),
-    "fieldsToAggregate": Group(
-        fieldToAggregate=Rows(fieldToAggregate="", renameField=False, outputFieldName="")
-    ),
+    "fieldsToAggregate": Group(fieldToAggregate=Rows(_BLANK_ROW)),
     "destinationFieldName": "data",
     "include": Choice(*INCLUDES),
     "fieldsToExclude": "",
@@ -47,10 +46,16 @@ class Aggregate(NodeType):
     per_item = False
 
     def parameters(self, node: Node) -> Schema:
-        return PARAMETERS
+        return parameters(node)
 
     async def execute(self, run: NodeRun) -> Outputs:
         return [[aggregate(run)]]
+
+
+def parameters(node: Node) -> Schema:
+    if "fieldsToAggregate" in node.parameters:
+        return _PARAMETERS
+    return {**_PARAMETERS, "fieldsToAggregate": {"fieldToAggregate": [_BLANK_ROW]}}
 
 
 def aggregate(run: NodeRun, *, requires_fields: bool = False) -> Item:

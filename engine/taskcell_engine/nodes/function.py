@@ -1,0 +1,32 @@
+"""Function: the Code node's forerunner, which runs JavaScript once for all items."""
+
+from taskcell_engine.errors import ScriptError
+from taskcell_engine.node import Item, Node, NodeRun, NodeType, Outputs, Schema, Verbatim
+
+# What an export that leaves the script out stands for.
+DEFAULT_CODE = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
+
+
+class Function(NodeType):
+    name = "n8n-nodes-base.function"
+    per_item = False
+
+    def parameters(self, node: Node) -> Schema:
+        return {"functionCode": Verbatim(DEFAULT_CODE), "notice": Verbatim()}
+
+    async def execute(self, run: NodeRun) -> Outputs:
+        try:
+            return [run.decode_items(await run.script(wrapped(run, "$runFunction"), run.items))]
+        except ScriptError as error:
+            if not run.continue_on_fail:
+                raise
+            return [[Item({"error": error.message})]]
+
+
+def wrapped(run: NodeRun, entry: str) -> str:
+    """Hands the code to an entry of the cell's realm/nodes/lazy/function.js, on its own lines."""
+    code, catches = run.node.parameters["functionCode"], str(run.continue_on_fail).lower()
+    return f"return {entry}(async function () {{{code}\n}}, {catches})"
+
+
+NODE = Function()
