@@ -85,6 +85,10 @@ const { outputFiles, metafile } = await build({
   format: "cjs",
   platform: "neutral",
   mainFields: ["module", "main"],
+  // Its other builds bring an HTTP client.
+  alias: { cheerio: "./node_modules/cheerio/dist/browser/index.js" },
+  // A context has no `process`, and node-html-markdown looks here for a debugging switch.
+  define: { "process.env.LOG_PERF": "false" },
   target: "node20",
   minifyWhitespace: true,
   legalComments: "none",

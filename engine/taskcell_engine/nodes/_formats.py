@@ -1,0 +1,93 @@
+"""Hands a node's items to a format's JavaScript library, in one cell task.
+
+Only these libraries give n8n's output to the letter, and the cell bounds the time and memory that
+a hostile document can take. The other side is `realm/formats` in the JavaScript cell.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from taskcell_engine.expressions import js
+from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
+from taskcell_engine.node_run import Produced
+
+_SCRIPT = "return $convertEach(converter, shared)"
+
+
+class _Outcome(msgspec.Struct, gc=False):
+    value: js.Value = js.UNDEFINED
+    error: str | None = None
+
+
+_OUTCOMES = msgspec.json.Decoder(list[_Outcome])
+
+
+@dataclass(frozen=True)
+class Converter:
+    """A function of a bundle, as `FORMAT.FUNCTION`, and the words that open its errors."""
+
+    name: str
+    failure: str
+
+    async def once(self, run: NodeRun, arguments: JsonObject) -> js.Value:
+        (outcome,) = await self._call(run, [_sendable(arguments)], {})
+        return self._value_of(outcome)
+
+    async def each(
+        self,
+        run: NodeRun,
+        finish: Callable[[Item, int, js.Value], Produced],
+        *,
+        parameters: Sequence[str] = (),
+        arguments: Callable[[Item, int], JsonObject] = lambda item, index: {},
+        shared: JsonObject | None = None,
+    ) -> list[Item]:
+        """Call it for each item, and make the node's output of the results.
+
+        Its one argument holds the named `parameters`, the item's `arguments` and what is `shared`.
+        """
+        varying = {name: run.reader(name) for name in parameters if run.parameters.varies(name)}
+        fixed = {name: run.param(name) for name in parameters if name not in varying}
+        jobs: list[JsonObject] = []
+        unsent: dict[int, NodeError] = {}
+        for index, item in enumerate(run.items):
+            try:
+                given = _sendable({name: read(index) for name, read in varying.items()})
+                jobs.append(given | arguments(item, index))
+            except NodeError as error:
+                unsent[index] = error
+                if not run.continue_on_fail:
+                    break
+        outcomes = iter(await self._call(run, jobs, _sendable(fixed | (shared or {}))))
+
+        def produce(item: Item, index: int) -> Produced:
+            if index in unsent:
+                raise unsent[index]
+            return finish(item, index, self._value_of(next(outcomes)))
+
+        return run.each(produce)
+
+    async def _call(
+        self, run: NodeRun, jobs: list[JsonObject], shared: JsonObject
+    ) -> list[_Outcome]:
+        if not jobs:
+            return []
+        variables = {"converter": self.name, "shared": shared}
+        items = [Item(job) for job in jobs]
+        return _OUTCOMES.decode(await run.script(_SCRIPT, items, mode="value", variables=variables))
+
+    def _value_of(self, outcome: _Outcome) -> js.Value:
+        if outcome.error is not None:
+            raise NodeError(f"{self.failure}: {outcome.error}")
+        return outcome.value
+
+
+def _sendable(value: js.Value) -> js.Value:
+    """Evaluated parameters as JSON: a date is marked as one, and `undefined` is left out."""
+    if isinstance(value, js.Date):
+        return {"$date": value.epoch_ms, "zone": value.zone}
+    if isinstance(value, dict):
+        return {key: _sendable(each) for key, each in value.items() if each is not js.UNDEFINED}
+    return value
