@@ -1,6 +1,7 @@
 """Writes users' text so that it cannot drive the terminal."""
 
 import re
+import sys
 
 import click
 import msgspec
@@ -18,6 +19,6 @@ def harmless(text: str) -> str:
 
 def print_json(data: bytes) -> None:
     """Write JSON to stdout, indented if a person is reading it."""
-    if click.get_binary_stream("stdout").isatty():
+    if sys.stdout.isatty():
         data = msgspec.json.format(data)
     click.echo(_C1_IN_UTF8.sub(lambda match: rb"\u%04x" % match[1][0], data))

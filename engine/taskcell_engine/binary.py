@@ -1,6 +1,7 @@
 """Files that travel with items. An item holds only a reference to the content."""
 
 import binascii
+from collections.abc import Callable
 from functools import cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -93,9 +94,7 @@ def describe(content: bytes, file_name: str | None = None, mime_type: str | None
     path = PurePosixPath(file_name or "")
     mime_type = mime_type or _mime_table().types_map[True].get(path.suffix.lower())
     if not mime_type:
-        import filetype
-
-        mime_type = filetype.guess_mime(content)
+        mime_type = _sniff(content)
     extension = path.suffix[1:] or (mime_type and _extension_of(mime_type))
     mime_type = mime_type or "text/plain"
     return Binary(
@@ -105,6 +104,13 @@ def describe(content: bytes, file_name: str | None = None, mime_type: str | None
         directory=str(path.parent) if "/" in (file_name or "") else None,
         file_name=path.name or None,
     )
+
+
+def _sniff(content: bytes) -> str | None:
+    import filetype
+
+    guess: Callable[[bytes], str | None] = filetype.guess_mime
+    return guess(content)
 
 
 def _extension_of(mime_type: str) -> str:

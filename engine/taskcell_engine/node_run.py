@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeAlias
 
-import msgspec
-
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import EngineFault, NodeError
 from taskcell_engine.expressions import Parameters, evaluate
 from taskcell_engine.items import Binary, Item, JsonObject, Source
+from taskcell_engine.returned import decode_items
 from taskcell_engine.scripts import HostFunctions, Language, Mode, output_of
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
@@ -185,13 +184,7 @@ class NodeRun:
 
     def decode_items(self, output: bytes) -> list[Item]:
         """The items in a script's result."""
-        try:
-            return _ITEMS.decode(output)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise NodeError(f"The script's result is not a list of items: {error}") from error
-
-
-_ITEMS = msgspec.json.Decoder(list[Item])
+        return decode_items(output, self.warn)
 
 
 def _collect(output: list[Item], produced: Produced, index: int) -> None:

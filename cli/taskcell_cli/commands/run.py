@@ -4,12 +4,12 @@ import asyncio
 import gc
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
-from taskcell_engine.http import Credentials, Network
 
 from taskcell_cli.exits import Exit
 from taskcell_cli.options import broker_option
@@ -19,6 +19,7 @@ from taskcell_cli.workflow_files import about, load_items, load_pins, start_opti
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
 from taskcell_engine.findings import survey
+from taskcell_engine.http import Credentials, Network
 from taskcell_engine.library import Library
 from taskcell_engine.loader import parse_workflow, read_limited
 from taskcell_engine.plan import Plan, draft_plan
@@ -26,6 +27,8 @@ from taskcell_engine.report import last_items_json, run_json
 from taskcell_engine.services import RunLimits, Services
 from taskcell_engine.state import Execution
 from taskcell_engine.surroundings import Scene
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
@@ -49,7 +52,7 @@ class _Options:
     broker: str | None
 
 
-def _limit(flag: str, default: int, text: str) -> Any:
+def _limit(flag: str, default: int, text: str) -> Callable[[Command], Command]:
     kind = click.IntRange(min=1)
     return click.option(flag, metavar="N", type=kind, default=default, show_default=True, help=text)
 

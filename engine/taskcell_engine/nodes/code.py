@@ -1,7 +1,17 @@
 """Code: runs a JavaScript or Python script in a cell."""
 
 from taskcell_engine.errors import ScriptError
-from taskcell_engine.node import Choice, Item, Node, NodeRun, NodeType, Outputs, Schema, Verbatim
+from taskcell_engine.node import (
+    Choice,
+    Item,
+    JsonObject,
+    Node,
+    NodeRun,
+    NodeType,
+    Outputs,
+    Schema,
+    Verbatim,
+)
 
 
 class Code(NodeType):
@@ -18,21 +28,39 @@ class Code(NodeType):
         }
 
     async def execute(self, run: NodeRun) -> Outputs:
-        python = run.param("language") in ("python", "pythonNative")
         each = run.param("mode") == "runOnceForEachItem"
+        static_data = {scope: dict(run.static_data(scope)) for scope in ("global", "node")}
         try:
-            output = await run.script(
-                run.node.parameters["pythonCode" if python else "jsCode"],
-                run.items,
-                language="python" if python else "javascript",
-                mode="each_item" if each else "all_items",
-                continue_on_error=each and run.continue_on_fail,
-            )
+            items = run.decode_items(await _run_script(run, each))
         except ScriptError as error:
-            if each or not (error.threw and run.continue_on_fail):
-                raise
-            return [[Item({"error": error.message})]]
-        return [run.decode_items(output)]
+            if error.threw and run.continue_on_fail:
+                failed = Item({"error": error.message})
+                return [[failed.linked(item.paired) for item in run.items] if each else [failed]]
+            if error.threw:
+                _restore(run, static_data)
+            raise
+        if not each and (run.node.execute_once or run.has_error_output):
+            # A bare number is the runner's guess. Here n8n guesses by other rules: the engine's.
+            items = [item.linked(None) if isinstance(item.paired, int) else item for item in items]
+        return [items]
+
+
+async def _run_script(run: NodeRun, each: bool) -> bytes:
+    python = run.param("language") in ("python", "pythonNative")
+    return await run.script(
+        run.node.parameters["pythonCode" if python else "jsCode"],
+        run.items,
+        language="python" if python else "javascript",
+        mode="each_item" if each else "all_items",
+        continue_on_error=each and run.continue_on_fail,
+    )
+
+
+def _restore(run: NodeRun, static_data: dict[str, JsonObject]) -> None:
+    """A script whose error fails its node leaves no trace in the static data."""
+    for scope, data in static_data.items():
+        run.static_data(scope).clear()
+        run.static_data(scope).update(data)
 
 
 NODE = Code()

@@ -1,0 +1,162 @@
+"""The Code node, and the host functions that its scripts call."""
+
+import pytest
+
+from taskcell_engine.items import Link, Source
+from tests.engine.flows import Flow, JumpingClock, Recorder, numbers, tagged
+
+pytestmark = pytest.mark.usefixtures("broker_env")
+
+EACH = "runOnceForEachItem"
+CONTINUE = {"onError": "continueRegularOutput"}
+
+
+def script(flow, code, name="Code", **options):
+    return flow.add(name, "code", 2, jsCode=code, **options)
+
+
+def run_js(code, items=None, **options):
+    return script(Flow(items), code, **options).run()
+
+
+def look_back(flow, node):
+    return flow.add("Back", "set", 3.4, **tagged(was=f"={{{{ $('{node}').item.json.n }}}}"))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"jsCode": "return items.map((item) => ({ n: item.json.n * 2 }))"},
+        {"jsCode": "return { n: $json.n * 2 }", "mode": EACH, "language": "javascript"},
+        {"pythonCode": "return [{'n': i.json.n * 2} for i in _input.all()]", "language": "python"},
+        {
+            "pythonCode": "return {'n': _item['json']['n'] * 2}",
+            "language": "pythonNative",
+            "mode": EACH,
+        },
+    ],
+)
+def test_both_languages_in_both_modes(parameters):
+    items = Flow(numbers(2)).add("Code", "code", 2, **parameters).run().items()
+    assert [(item.json, item.links) for item in items] == [
+        ({"n": 2}, (Link(0),)),
+        ({"n": 4}, (Link(1),)),
+    ]
+
+
+def test_an_error_has_its_line_its_item_and_the_logs_before_it():
+    ran = run_js("console.log($json.n)\nif ($json.n > 1) throw Error('big')", numbers(3), mode=EACH)
+    assert (ran.error.message, ran.error.item_index) == ("big [line 2]", 1)
+    assert ran.record().logs == ["1", "2"]
+
+
+def test_a_script_that_throws_and_continues_gives_one_error_item():
+    ran = run_js("throw Error('no')", numbers(2), settings=CONTINUE)
+    assert (ran.status, ran.json()) == ("success", [{"error": "no [line 1]"}])
+
+
+def test_failed_items_take_the_error_output_with_their_input():
+    code = "if ($json.n === 2) throw Error('two'); return $json"
+    ran = run_js(code, numbers(2), mode=EACH, settings={"onError": "continueErrorOutput"})
+    assert (ran.json(), ran.json(output=1)) == ([{"n": 1}], [{"n": 2, "error": "two [line 1]"}])
+
+
+def test_a_retry_stops_at_the_first_success():
+    code = """const data = $getWorkflowStaticData('node'); data.tries = (data.tries ?? 0) + 1;
+              return [data.tries < 2 ? { error: 'not yet' } : { tries: data.tries }]"""
+    flow = script(Flow(), code, settings={"retryOnFail": True, "maxTries": 5})
+    assert flow.run(clock=JumpingClock()).json() == [{"tries": 2}]
+
+
+@pytest.mark.parametrize(("settings", "tries"), [({}, {}), (CONTINUE, {"tries": 1})])
+def test_static_data_outlives_an_error_only_if_the_node_continues(settings, tries):
+    ran = run_js("$getWorkflowStaticData('global').tries = 1; throw Error('no')", settings=settings)
+    assert ran.execution.static_data["global"] == tries
+
+
+def test_a_syntax_error_fails_each_item_of_a_node_that_continues():
+    ran = run_js("return [;", numbers(2), mode=EACH, settings=CONTINUE)
+    assert [(list(item.json), item.paired) for item in ran.items()] == [
+        (["error"], 0),
+        (["error"], 1),
+    ]
+
+
+def test_an_error_beside_json_replaces_it_and_a_bad_link_is_only_a_warning():
+    ran = run_js("return [{ json: { a: 1 }, error: { message: 'no' }, pairedItem: { item: 'x' } }]")
+    assert (ran.json(), ran.items()[0].links) == ([{"error": "no"}], ())
+    assert "pairedItem" in ran.warnings()[0]
+
+
+def test_items_taken_from_an_earlier_node_link_to_it():
+    flow = script(Flow(numbers(3)).add("Mid", "noOp"), "return items.reverse()", "Down")
+    ran = look_back(script(flow, "return $('Mid').all()"), "Start").run()
+    assert ran.items("Code")[2].links == (Link(2, source=Source("Mid")),)
+    assert [json["was"] for json in ran.json()] == [1, 2, 3]
+
+
+def test_such_items_keep_the_nodes_in_between_if_their_order_is_unchanged():
+    flow = script(Flow(numbers(2)).add("Mid", "noOp"), "return $('Start').all()")
+    assert [json["was"] for json in look_back(flow, "Mid").run().json()] == [1, 2]
+
+
+def test_a_script_sees_its_surroundings():
+    code = """return [{ matching: $('Start').itemMatching(0).json.n, before: $prevNode.name,
+      ran: $('Later').isExecuted, version: $nodeVersion, name: $env.NAME, zone: $now.zoneName }]"""
+    flow = script(Flow(numbers(2), timezone="Asia/Tokyo"), "return items.reverse()", "Down")
+    ran = script(flow, code).add("Later", "noOp").run(env={"NAME": "x"})
+    assert ran.json() == [
+        {
+            "matching": 2,
+            "before": "Down",
+            "ran": False,
+            "version": 2,
+            "name": "x",
+            "zone": "Asia/Tokyo",
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("return [{ home: $env.HOME }]", "$env is closed"),
+        ("return $('Nobody').all()", "no node named 'Nobody'"),
+        ("return $('Code').all()", "'Code' has not run yet"),
+        ("return $('Start').all(0, 3)", "'Start' has no run 3"),
+        ("return $('Start').all(2)", "'Start' has no output 2"),
+        ("await helpers.getBinaryDataBuffer(0, 'data')", "no file named 'data'"),
+        ("await helpers.getBinaryDataBuffer(-1, 'data')", "no input item -1"),
+        ("await helpers.getBinaryDataBuffer(0, { id: 'guess' })", "is not here"),
+        ("await helpers.prepareBinaryData(7)", "Argument 1 of helpers.prepareBinaryData"),
+    ],
+)
+def test_a_refused_call_says_why(code, message):
+    assert message in run_js(code).error.message
+
+
+def test_files_are_stored_by_reference_and_read_back():
+    make = """const data = await helpers.prepareBinaryData(Buffer.from('a,b'), 'out/rows.csv');
+              return [{ json: {}, binary: { data, own: { data: 'aGk', mimeType: 'text/plain' } } }]"""
+    read = """const text = async (name) => String(await helpers.getBinaryDataBuffer(0, name));
+              return [{ stored: await text('data'), own: await text('own') }]"""
+    ran = script(script(Flow(), make, "Make"), read).run()
+    file = ran.items("Make")[0].binary["data"]
+    assert (file.data, file.mime_type, file.file_name) == (None, "text/csv", "rows.csv")
+    assert ran.json() == [{"stored": "a,b", "own": "hi"}]
+
+
+def test_custom_data_is_bounded():
+    code = "for (let i = 0; i < 12; i++) $execution.customData.set(`k${i}`, 'x'.repeat(600)); return []"
+    stored = run_js(code).result.custom_data
+    assert [len(value) for value in stored.values()] == [512] * 10
+
+
+def test_logs_reach_the_hooks_while_the_node_runs():
+    class Listener(Recorder):
+        def node_logged(self, scene, step, line):
+            self.events.append(line)
+
+    listener = Listener()
+    script(Flow(), "console.log('hello'); return []").run(hooks=[listener])
+    assert listener.events[-4:] == ["> Code", "hello", "< Code", "success"]
