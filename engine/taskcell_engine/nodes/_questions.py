@@ -17,37 +17,7 @@ Function: TypeAlias = Literal[
 ]
 Question: TypeAlias = tuple[Function, *tuple[str, ...]]
 
-_SCRIPT = """
-const compiled = new Map();
-function pattern(source, flags) {
-  const key = `${flags}/${source}`;
-  if (!compiled.has(key)) compiled.set(key, new RegExp(source, flags));
-  return Object.assign(compiled.get(key), { lastIndex: 0 });
-}
-function dateTime(text) {
-  for (const format of ["fromISO", "fromHTTP", "fromRFC2822", "fromSQL"]) {
-    const parsed = DateTime[format](text, { setZone: true });
-    if (parsed.isValid) return parsed;
-  }
-  return DateTime.fromMillis(Date.parse(text));
-}
-const functions = {
-  search: (source, flags, text) => pattern(source, flags).test(text),
-  replace: (source, flags, text, by) => text.replace(pattern(source, flags), by),
-  iso: (text) => dateTime(text).toISO(),
-  millis: (text) => dateTime(text).toMillis(),
-  parseDate: Date.parse,
-  repair: (text) => $looseJson.repair(text),
-  literal: (text) => $looseJson.literal(text),
-};
-return $input.first().json.questions.map(([name, ...args]) => {
-  try {
-    return [functions[name](...args), null];
-  } catch (error) {
-    return [null, error.message];
-  }
-});
-"""
+_SCRIPT = "return $answerQuestions($json.questions)"
 _ANSWERS = msgspec.json.Decoder(list[tuple[js.Value, str | None]])
 _MAX_MESSAGE_LENGTH = 300
 

@@ -1,6 +1,6 @@
 """Filter: keeps the items that meet its conditions."""
 
-from taskcell_engine.node import Node, NodeRun, Outputs
+from taskcell_engine.node import Node
 from taskcell_engine.nodes.if_ import If
 
 
@@ -9,12 +9,8 @@ class Filter(If):
     joiner = ("combineConditions", "AND", "OR")
 
     def outputs(self, node: Node) -> int:
+        """The run's record also holds the discarded items, where nothing can connect."""
         return 1
-
-    async def execute(self, run: NodeRun) -> Outputs:
-        kept, discarded = await super().execute(run)
-        # The run's record shows what was discarded, unless the error output takes that place.
-        return [kept] if run.has_error_output else [kept, discarded]
 
 
 NODE = Filter()
