@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import reduce
 from typing import TypeAlias
 
 from taskcell_engine.errors import ExpressionError
@@ -31,7 +30,7 @@ class Parameters:
         self._varying = {
             path[:depth] for path in columns for depth in range(min(len(path), MAX_DEPTH) + 1)
         }
-        self._readers: dict[str | Path, Reader | None] = {}
+        self._readers: dict[str | Path, tuple[Reader, Path]] = {}
         self._warnings: dict[tuple[Path, str], int] = {}
 
     @property
@@ -47,12 +46,16 @@ class Parameters:
 
         `default` stands in for a parameter that is absent, not for one that gives `undefined`.
         """
-        read = self._find_reader(path)
-        return default if read is None else read(index)
+        return self.reader(path, default)(index)
 
     def reader(self, path: str | Path, default: js.Value = js.UNDEFINED) -> Reader:
         """`get` as a function of the item's index alone, for loops."""
-        return self._find_reader(path) or (lambda index: default)
+        if path not in self._readers:
+            self._readers[path] = self._locate(_parse(path))
+        read, inside = self._readers[path]
+        if not inside:
+            return read
+        return lambda index: _descend(read(index), inside, default)
 
     def varies(self, path: str | Path) -> bool:
         """Whether the parameter is, holds or lies within a template."""
@@ -61,19 +64,15 @@ class Parameters:
             steps[:depth] in self._columns for depth in range(len(steps))
         )
 
-    def _find_reader(self, path: str | Path) -> Reader | None:
-        if path not in self._readers:
-            self._readers[path] = self._locate(_parse(path))
-        return self._readers[path]
-
-    def _locate(self, path: Path) -> Reader | None:
+    def _locate(self, path: Path) -> tuple[Reader, Path]:
+        """The reader for as much of the path as is written in the tree, and the rest of it."""
         value: js.Value = self._tree
         for depth, step in enumerate(path):
             if path[:depth] in self._columns:
-                return _within(self._column_reader(path[:depth]), path[depth:])
-            if (value := _child(value, step)) is js.UNDEFINED:
-                return None
-        return self._tree_reader(path, value)
+                return self._column_reader(path[:depth]), path[depth:]
+            if (value := _descend(value, (step,), js.UNDEFINED)) is js.UNDEFINED:
+                return (lambda index: None), path[depth:]
+        return self._tree_reader(path, value), ()
 
     def _tree_reader(self, path: Path, value: js.Value) -> Reader:
         if path not in self._varying:
@@ -127,15 +126,13 @@ def _luxon_as_text(value: js.Value) -> js.Value:
     return value.text if type(value) is js.Date and value.is_luxon else value
 
 
-def _within(read: Reader, path: Path) -> Reader:
-    """The reader for a part of an expression's result."""
-    return lambda index: reduce(_child, path, read(index))
-
-
-def _child(value: js.Value, step: str | int) -> js.Value:
-    if isinstance(value, list):
-        return value[step] if isinstance(step, int) and step < len(value) else js.UNDEFINED
-    return value.get(step, js.UNDEFINED) if isinstance(value, dict) else js.UNDEFINED
+def _descend(value: js.Value, path: Path, default: js.Value) -> js.Value:
+    for step in path:
+        in_list = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if not (in_list or (isinstance(value, dict) and step in value)):
+            return default
+        value = value[step]
+    return value
 
 
 def _parse(path: str | Path) -> Path:

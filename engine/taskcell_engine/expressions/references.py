@@ -9,7 +9,7 @@ _NAME = rf"(?:{_STRING}|`[^`\\$]*+`)"
 # Comments and other strings are matched too, so that references inside them are passed over.
 _REFERENCE = re.compile(
     rf"""
-      (?<![\w$.]) (?: [$_](?:items)?\(\s*+(?P<called>{_NAME})\s*+[,)]
+      (?<![\w$]) (?<![^.]\.) (?: [$_](?:items)?\(\s*+(?P<called>{_NAME})\s*+[,)]
                     | [$_]node\[\s*+(?P<indexed>{_NAME})\s*+\]
                     | \$node\.(?P<bare>[\w$]++) )
     | (?<=\)\.) \$node\[\s*+(?P<of_item>{_NAME})\s*+\]

@@ -49,6 +49,8 @@ def split(template: str) -> Template:
     position = len("=")
     while (opening := _find_unescaped(_OPEN, template, position)) is not None:
         texts.append(template[position:opening].replace("\\\\", "\\"))
+        if opening + 2 == len(template):
+            return Template(tuple(texts), tuple(blocks))
         closing = _find_unescaped(_CLOSE, template, opening + 2) or len(template)
         blocks.append(template[opening + 2 : closing].replace("\\}}", "}}", 1))
         position = closing + 2

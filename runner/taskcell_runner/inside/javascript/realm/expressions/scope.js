@@ -114,11 +114,12 @@ function evaluatedParameters(evaluate) {
 function undoableObject() {
   /** @param {unknown} value */
   const unchanged = (value) => value;
+  const refused = () => fail("an expression cannot define properties or reach prototypes");
   return Object.assign(Object.setPrototypeOf(Object.bind(null), Object), {
     /** @type {(target: object, ...sources: unknown[]) => object} */
     assign: (target, ...sources) => Object.assign(touch(target), ...sources),
     ...{ freeze: unchanged, seal: unchanged, preventExtensions: unchanged },
-    ...{ defineProperty: undefined, defineProperties: undefined },
-    ...{ getPrototypeOf: undefined, setPrototypeOf: undefined },
+    ...{ defineProperty: refused, defineProperties: refused },
+    ...{ getPrototypeOf: refused, setPrototypeOf: refused },
   });
 }

@@ -26,9 +26,10 @@ export function splitTemplate(source) {
   const blocks = [];
   let position = 0;
   for (let open; (open = findUnescaped(source, "{{", position)) >= 0;) {
+    texts.push(source.slice(position, open).replaceAll("\\\\", "\\"));
+    if (open + 2 === source.length) return [texts, blocks];
     const found = findUnescaped(source, "}}", open + 2);
     const close = found < 0 ? source.length : found;
-    texts.push(source.slice(position, open).replaceAll("\\\\", "\\"));
     blocks.push(source.slice(open + 2, close).replace("\\}}", "}}"));
     position = close + 2;
   }

@@ -44,14 +44,14 @@ function kindOf(value) {
  */
 export function bindMethod(value, name, optional) {
   const kind = kindOf(value);
+  if (kind === "string" && name in dateMethods && name !== "toDateTime" && TIMESTAMP.test(value)) {
+    return dateMethods[name].bind(null, new Date(value));
+  }
   const own = typeof value?.[name] === "function" ? value[name] : undefined;
   // An instance of a class knows best: a Map has its own `keys`.
   if (own && kind === "object" && !isRecord(value)) return own.bind(value);
   const method = METHODS[kind]?.[name] ?? own ?? UNIVERSAL[name];
   if (method) return method === own ? own.bind(value) : method.bind(null, value);
-  if (kind === "string" && name in dateMethods && TIMESTAMP.test(value)) {
-    return bindMethod(new Date(value), name, optional);
-  }
   return optional ? undefined : refuse(name, kind);
 }
 

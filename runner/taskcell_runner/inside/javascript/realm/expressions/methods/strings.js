@@ -60,10 +60,7 @@ function hash(text, algorithm) {
   const name = algorithm?.toLowerCase() ?? "md5";
   if (name === "base64") return base64Encode(text);
   if (!HASHES.includes(name)) fail(`hash() knows ${HASHES.join(", ")} and base64, not '${name}'`);
-  const { createHash } = load("crypto").crypto;
-  return createHash(name === "sha3" ? "sha3-512" : name)
-    .update(text)
-    .digest("hex");
+  return load("crypto").hash(name === "sha3" ? "sha3-512" : name, text);
 }
 
 /** @param {string} text */
