@@ -148,6 +148,8 @@ def test_timers_and_microtasks_run_in_order(run):
         ("console.log('a', 1, -0, 2n, null, undefined)", ["a 1 -0 2n null undefined"]),
         ("console.info('%s is %d', 'a', 1); console.warn('5%')", ["a is 1", "5%"]),
         ("console.error({a: [new Set([1])]})", ["{ a: [ Set(1) { 1 } ] }"]),
+        ("console.log(new Error())", ["Error\n    at script:1:13"]),
+        ("console.log(new URLSearchParams({a: 1}))", ["URLSearchParams { a=1 }"]),
         ("console.debug(Buffer.from('a'))", ["<Buffer 61>"]),
         ("const a = {}; a.a = a; console.dir(a)", ["<ref *1> { a: [Circular *1] }"]),
         ("console.group('a'); console.count(); console.groupEnd()", ["a", "  default: 1"]),

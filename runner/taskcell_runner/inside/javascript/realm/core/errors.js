@@ -10,6 +10,8 @@ const REFUSED_ALLOCATION =
   /^Array buffer allocation failed|^WebAssembly\..*(could not allocate|Out of memory|Unable to grow)/;
 
 const { getPrototypeOf } = Object;
+const { apply } = Reflect;
+const errorToString = Error.prototype.toString;
 const { stringify } = JSON;
 const ARRAY_PROTOTYPE = Array.prototype;
 const STANDARD_ERRORS = new Map(
@@ -69,7 +71,7 @@ export function formatStack(_global, error, sites) {
     if (ours && !lines.has(error)) lines.set(error, site.getLineNumber() ?? 0);
     frames += `\n    at ${site}`;
   }
-  return `${error.name}: ${error.message}${frames}`;
+  return apply(errorToString, error, []) + frames;
 }
 
 /**

@@ -65,8 +65,8 @@ export function readInput(contextJson, itemsJson) {
 export function fileDetails(item) {
   /** @type {Record<string, Data>} */
   const files = {};
-  for (const name in item?.binary) {
-    files[name] = { ...item.binary[name] };
+  for (const [name, file] of item?.binary ? Object.entries(item.binary) : []) {
+    files[name] = { ...file };
     delete files[name].data;
   }
   return files;
