@@ -1,7 +1,6 @@
 """Function: the Code node's forerunner, which runs JavaScript once for all items."""
 
-from taskcell_engine.errors import ScriptError
-from taskcell_engine.node import Item, Node, NodeRun, NodeType, Outputs, Schema, Verbatim
+from taskcell_engine.node import Item, Node, NodeError, NodeRun, NodeType, Outputs, Schema, Verbatim
 
 # What an export that leaves the script out stands for.
 DEFAULT_CODE = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
@@ -16,8 +15,10 @@ class Function(NodeType):
 
     async def execute(self, run: NodeRun) -> Outputs:
         try:
-            return [run.decode_items(await run.script(wrapped(run, "$runFunction"), run.items))]
-        except ScriptError as error:
+            # As a bare value, because the Code node's rules for results do not apply.
+            output = await run.script(wrapped(run, "$runFunction"), run.items, mode="value")
+            return [run.decode_items(output)]
+        except NodeError as error:
             if not run.continue_on_fail:
                 raise
             return [[Item({"error": error.message})]]

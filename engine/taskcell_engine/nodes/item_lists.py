@@ -87,7 +87,7 @@ def _split_out(run: NodeRun) -> list[Item]:
         allows_missing=version >= 2.1,
         splits=(list,) if version == 1 else (list, dict) if version < 2.2 else (object,),
         counts_blanks=True,
-        prefix="$json." if version >= 3 else "",
+        knows_variables=version >= 3,
         single_field=version == 1,
     )
     return split_out.split_out(run, rules)

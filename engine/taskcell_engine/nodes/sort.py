@@ -74,7 +74,7 @@ async def _by_script(run: NodeRun, code: str) -> list[Item]:
     if not re.search(r"\breturn\b", code):
         raise NodeError("The code has no 'return': give below 0 to put a first, above 0 for b")
     script = f"return items.sort((a, b) => {{{code}\n}})"
-    return run.decode_items(await run.script(script, run.items))
+    return run.decode_items(await run.script(script, run.items, mode="value"))
 
 
 @dataclass(frozen=True)

@@ -66,8 +66,8 @@ class Rules:
     splits: tuple[type, ...] = (object,)
     # Whether a blank between commas counts as a field.
     counts_blanks: bool = False
-    # Dropped from the start of a field's name.
-    prefix: str = "$json."
+    # Whether `$binary`, and `$json.` before a field's name, have their meanings.
+    knows_variables: bool = True
     # One field, whose entry follows the selected fields, and in which a null is an empty object.
     single_field: bool = False
 
@@ -108,7 +108,8 @@ class _Splitter:
         self._selected: list[str] = []
         # An entry that is an object then becomes the item, instead of going under a name.
         self._unwraps = self._include == "noOtherFields" and not destinations
-        self._is_single = len(self._fields) == 1 and self._fields != [FILES]
+        self._splits_files = rules.knows_variables and FILES in self._fields
+        self._is_single = len(self._fields) == 1 and not self._splits_files
 
     def split(self, item: Item, index: int, found: dict[str, bool]) -> list[Item]:
         files = item.binary if self._keeps_files else None
@@ -118,7 +119,7 @@ class _Splitter:
             rows = self._zipped([self._entries(item, each, index, found) for each in self._fields])
         if rows and self._include != "noOtherFields":
             rows = list(map(self._completer(item.json, index), rows))
-        if FILES not in self._fields:
+        if not self._splits_files:
             return [Item(row, files, index) for row in rows]
         own: list[dict[str, Binary]] = [{name: file} for name, file in (item.binary or {}).items()]
         return [Item(row, file or files, index) for row, file in zip_longest(rows, own)]
@@ -126,7 +127,7 @@ class _Splitter:
     def _entries(
         self, item: Item, field: str, index: int, found: dict[str, bool]
     ) -> list[js.Value]:
-        if field == FILES:
+        if self._splits_files and field == FILES:
             return [UNDEFINED] * len(item.binary or ())
         value = _paths.get(item.json, field, self.dot_notation)
         if value is UNDEFINED:
@@ -185,7 +186,8 @@ def _read_fields(run: NodeRun, index: int, rules: Rules) -> tuple[list[str], lis
         fields = [js.trim(field) for field in written.split(",")]
     else:
         fields = field_names(run, "fieldToSplitOut", index)
-    return [field.removeprefix(rules.prefix) for field in fields], _paths.names(destination)
+    prefix = "$json." if rules.knows_variables else ""
+    return [field.removeprefix(prefix) for field in fields], _paths.names(destination)
 
 
 def _defined(fields: Iterable[tuple[str, js.Value]]) -> JsonObject:
