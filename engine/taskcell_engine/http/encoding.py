@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from taskcell import codec
-from taskcell_engine.errors import NodeError
+from taskcell_engine.errors import NodeError, WorkflowError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import JsonObject
+from taskcell_engine.json_files import MAX_NESTING, check_nesting
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
@@ -24,7 +25,8 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # A false one would let the rest of the body pass for a second request.
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _PART_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
-_NUMERIC_KEY_OR_WHOLE_FLOAT = re.compile(rb'"[0-9]+"\s*:|\.0+\s*(?:[,\]}]|\Z)')
+# A key that is a number, or a whole number with a fraction of zero.
+_UNLIKE_JAVASCRIPT = re.compile(rb'"[0-9]+"\s*:|\.0+\s*(?:[,\]}]|\Z)')
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,24 @@ def parse_json(text: str) -> js.Value:
     data = codec.mend_surrogates(text.encode())
     try:
         value = codec.decode(data)
-        if _NUMERIC_KEY_OR_WHOLE_FLOAT.search(data):
-            return json.loads(
-                data,
-                object_hook=lambda fields: {key: fields[key] for key in js.ordered_keys(fields)},
-                parse_float=lambda number: js.number(float(number)),
-            )
-    except RecursionError:
-        raise ValueError("JSON is nested too deeply") from None
-    return value
+        check_nesting([value])
+    except (RecursionError, WorkflowError):
+        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
+    return _as_in_javascript(data) if _UNLIKE_JAVASCRIPT.search(data) else value
+
+
+def _write_json(value: js.Value) -> bytes:
+    """`JSON.stringify`, except that whole numbers keep all their digits."""
+    data = codec.encode(value)
+    return codec.encode(_as_in_javascript(data)) if _UNLIKE_JAVASCRIPT.search(data) else data
+
+
+def _as_in_javascript(data: bytes) -> js.Value:
+    return json.loads(
+        data,
+        object_hook=lambda fields: {key: fields[key] for key in js.ordered_keys(fields)},
+        parse_float=lambda number: js.number(float(number)),
+    )
 
 
 def json_or_text(text: str) -> js.Value:
@@ -130,7 +141,7 @@ def encode_body(body: js.Value, content_type: str | None) -> tuple[bytes, str]:
         return _multipart(_spread(body))
     if isinstance(body, dict) and FORM in kind:
         return encode_query(body).encode(), content_type
-    return codec.encode(body), content_type
+    return _write_json(body), content_type
 
 
 def _as_json(text: str) -> bytes:
