@@ -86,12 +86,18 @@ def test_broken_lineage_fails_only_the_item_that_asks(in_workflow):
     [
         ("data.count++", [("setStaticData", "node", {"count": 3})]),
         ("data.count", []),
-        ("data.count++; null.x", []),
+        ("data.count++; null.x", [("setStaticData", "node", {"count": 2})]),
     ],
 )
-def test_static_data_is_saved_if_a_successful_script_changed_it(in_workflow, calls, change, saved):
+def test_static_data_is_saved_if_the_script_changed_it(in_workflow, calls, change, saved):
     in_workflow(f"const data = $getWorkflowStaticData('node'); {change}", "each_item")
     assert calls == [("staticData", "node"), *saved]
+
+
+def test_a_failure_to_save_does_not_hide_the_scripts_error(run):
+    code = "$execution.customData.set('a', 1);"
+    assert not run(code).ok
+    assert run(f"{code} throw new Error('mine')").error.message == "mine"
 
 
 def test_custom_data(in_workflow, calls):

@@ -7,4 +7,4 @@ export { fileDetails, input } from "./input.js";
 export { load } from "./lazy.js";
 export { useTimers } from "./loop.js";
 export { serialise } from "./serialise.js";
-export { abort, onSuccess } from "./task.js";
+export { abort, afterScript } from "./task.js";

@@ -29,7 +29,7 @@ let failure;
 /** @type {Map<unknown, Failure>} Rejected promises that nothing has handled so far. */
 const strays = new Map();
 /** @type {(() => void)[]} */
-const successActions = [];
+const finalActions = [];
 /** @type {(error: Error) => void} Gives up on what the script is waiting for. */
 let abandon = abort;
 
@@ -38,9 +38,9 @@ export function abort(thrown) {
   failure ??= { thrown, itemIndex };
 }
 
-/** @param {() => void} action Runs after the script, if that succeeds. */
-export function onSuccess(action) {
-  successActions.push(action);
+/** @param {() => void} action Runs when the script has returned or thrown. */
+export function afterScript(action) {
+  finalActions.push(action);
 }
 
 /**
@@ -141,6 +141,11 @@ export async function step() {
 function fail({ thrown, itemIndex }) {
   const description = describe(thrown, task.code);
   description.itemIndex ??= itemIndex;
+  try {
+    if (description.verdict !== "memory") runFinalActions();
+  } catch {
+    // The script's own error is the one to report.
+  }
   // Without a prototype, no `toJSON` that the script added can spoil it.
   ask("finish", "ERROR", 0, stringify({ __proto__: null, ...description }));
 }
@@ -149,8 +154,12 @@ function fail({ thrown, itemIndex }) {
 function conclude({ kind, payload }) {
   [failure] = strays.values();
   if (failure) return;
-  for (const action of successActions) action();
+  runFinalActions();
   ask("finish", kind, task.itemCount, payload);
+}
+
+function runFinalActions() {
+  for (const action of finalActions.splice(0)) action();
 }
 
 function stall() {

@@ -1,5 +1,5 @@
 // The workflow API, built on the context and the functions of docs/host-calls.md.
-import { callNow, createError, fileDetails, input, onSuccess, serialise } from "#core";
+import { callNow, createError, fileDetails, input, afterScript, serialise } from "#core";
 
 /** @typedef {import("../core/input.js").Data} Data */
 /** @typedef {import("../core/input.js").Item} Item */
@@ -220,7 +220,7 @@ export function $getWorkflowStaticData(scope) {
     const data = fetchOnce("staticData", scope);
     const before = serialise(data);
     staticData.set(scope, data);
-    onSuccess(() => {
+    afterScript(() => {
       if (serialise(data) !== before) callNow("workflow.setStaticData", [scope, data]);
     });
   }
@@ -230,7 +230,7 @@ export function $getWorkflowStaticData(scope) {
 /** @type {Map<string, string>} */
 const customEntries = new Map();
 
-onSuccess(() => {
+afterScript(() => {
   if (customEntries.size) callNow("workflow.setCustomData", [Object.fromEntries(customEntries)]);
 });
 
