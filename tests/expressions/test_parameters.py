@@ -142,12 +142,21 @@ def test_deep_nesting_is_left_to_the_cell(bench, code):
 
 
 def test_the_engine_builds_only_so_much_text(bench, monkeypatch):
-    monkeypatch.setattr(scope, "MAX_TEXT", 500)
+    monkeypatch.setattr(scope, "BUDGET", 500)
     bench.load(ITEMS)
 
     assert bench.column("=" + "{{ $json.big }}" * 2) == ["x" * 200, "y" * 200]
     assert bench.view.tasks == []
     assert bench.column("=" + "{{ $json.big }}" * 3) == ["x" * 300, "y" * 300]
+    assert len(bench.view.tasks) == 1
+
+
+def test_the_engine_does_only_so_much_work(bench, monkeypatch):
+    monkeypatch.setattr(scope, "BUDGET", 500)
+
+    parameters = bench.load(ITEMS).evaluate({"all": ["={{ $json.n }}"] * 100})
+
+    assert parameters.get("all", 1) == [2] * 100
     assert len(bench.view.tasks) == 1
 
 

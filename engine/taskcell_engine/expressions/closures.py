@@ -65,6 +65,8 @@ def _operation(symbol: str, operands: list[Closure]) -> Closure:
 
 
 def _operand(value: js.Value) -> float:
+    if type(value) is int and abs(value) <= js.MAX_SAFE_INTEGER:
+        return float(value)
     return value if type(value) is float else js.to_double(primitive(value))
 
 
@@ -77,9 +79,10 @@ def _add(scope: Scope, left: js.Value, right: js.Value) -> js.Value:
 def _compare(
     compare: Callable[[js.Value, js.Value], bool], left: js.Value, right: js.Value
 ) -> bool:
-    if js.is_nullish(left) or js.is_nullish(right):
-        return compare(left, right)
-    return compare(primitive(left), primitive(right))
+    has_object = js.is_object(left) or js.is_object(right)
+    if has_object and not (js.is_nullish(left) or js.is_nullish(right)):
+        raise NeedsCell
+    return compare(left, right)
 
 
 def _follow(start: Closure, steps: Steps) -> Closure:

@@ -17,10 +17,16 @@ def evaluate_directly(template: Template, scope: Scope, indexes: range) -> Colum
     """The template's column, or None if a cell must answer for any item."""
     try:
         closures = [_compile(block) for block in template.blocks]
+        scope.charge(_cost_per_item(template) * len(indexes))
         blocks = [_evaluate_block(closure, scope, indexes) for closure in closures]
         return blocks[0] if template.keeps_type else _join(template, blocks, scope, len(indexes))
     except (NeedsCell, RecursionError):
         return None
+
+
+def _cost_per_item(template: Template) -> int:
+    """The work, in the budget's characters: a plain path counts as about ten."""
+    return 2 + sum(2 + len(code) // 4 for code in template.blocks)
 
 
 def _compile(block: str) -> Closure:

@@ -19,6 +19,7 @@ import msgspec
 Value: TypeAlias = Any
 
 MAX_SAFE_INTEGER: Final = 2**53 - 1
+_NUMBERS = (int, float)
 _MAX_ARRAY_INDEX = 2**32 - 2
 _WHITESPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
@@ -70,7 +71,7 @@ def is_nullish(value: Value) -> bool:
 
 def is_object(value: Value) -> bool:
     """Whether it is anything but a primitive: an object, a list or a date."""
-    return isinstance(value, dict | list | Date)
+    return isinstance(value, (dict, list, Date))
 
 
 def type_of(value: Value) -> str:
@@ -79,7 +80,7 @@ def type_of(value: Value) -> str:
         return "string"
     if isinstance(value, bool):
         return "boolean"
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         return "number"
     return "undefined" if value is UNDEFINED else "object"
 
@@ -101,7 +102,7 @@ def to_number(value: Value) -> int | float:
 
 def to_double(value: Value) -> float:
     """`Number(value)`, as a `float` to calculate with."""
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         try:
             return float(value)
         except OverflowError:
@@ -124,7 +125,7 @@ def to_string(value: Value) -> str:
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         return _format_number(value)
     if isinstance(value, list):
         return ",".join(["" if is_nullish(each) else to_string(each) for each in value])
@@ -174,12 +175,11 @@ def ordered_keys(mapping: Mapping[str, Value]) -> list[str]:
 
 def strict_equals(left: Value, right: Value) -> bool:
     """`left === right`."""
-    kind = type_of(left)
-    if kind != type_of(right):
-        return False
-    if kind == "number":
+    if isinstance(left, str):
+        return bool(left == right)
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
         return to_double(left) == to_double(right)
-    return bool(left == right) if kind == "string" else left is right
+    return left is right
 
 
 def loose_equals(left: Value, right: Value) -> bool:
@@ -196,9 +196,10 @@ def loose_equals(left: Value, right: Value) -> bool:
 def less_than(left: Value, right: Value, *, or_equal: bool = False) -> bool:
     """`left < right` or `left <= right`. Swap the two for `>` and `>=`."""
     compare = operator.le if or_equal else operator.lt
-    left, right = (
-        each.epoch_ms if type(each) is Date else _to_primitive(each) for each in (left, right)
-    )
+    if is_object(left) or is_object(right):
+        left, right = (
+            each.epoch_ms if type(each) is Date else _to_primitive(each) for each in (left, right)
+        )
     if isinstance(left, str) and isinstance(right, str):
         return bool(compare(_code_units(left), _code_units(right)))
     return bool(compare(to_double(left), to_double(right)))

@@ -4,8 +4,9 @@ import re
 
 from taskcell_engine.expressions.templates import find_templates, split
 
-_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
-_NAME = rf"(?:{_STRING}|`[^`\\$]*+`)"
+_SINGLE_QUOTED = r"'(?:[^'\\\n]|\\.)*+"
+_DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\.)*+'
+_NAME = rf"""(?:{_SINGLE_QUOTED}'|{_DOUBLE_QUOTED}"|`[^`\\$]*+`)"""
 # Comments and other strings are matched too, so that references inside them are passed over.
 _REFERENCE = re.compile(
     rf"""
@@ -13,7 +14,8 @@ _REFERENCE = re.compile(
                     | [$_]node\[\s*+(?P<indexed>{_NAME})\s*+\]
                     | \$node\.(?P<bare>[\w$]++) )
     | (?<=\)\.) \$node\[\s*+(?P<of_item>{_NAME})\s*+\]
-    | {_STRING} | (?<![:\\])//.*+ | /\*(?s:.*?)(?:\*/|\Z) | ^[ \t]*+\#.*+
+    | {_SINGLE_QUOTED}'? | {_DOUBLE_QUOTED}"?
+    | (?<![:\\])//.*+ | /\*(?s:.*?)(?:\*/|\Z) | ^[ \t]*+\#.*+
     """,
     re.VERBOSE | re.MULTILINE,
 )

@@ -10,8 +10,8 @@ from taskcell_engine.expressions.syntax import NeedsCell
 from taskcell_engine.expressions.view import RunView
 from taskcell_engine.items import Item
 
-MAX_TEXT = 64 * 2**20
-"""The characters that one node run may build in the engine. A cell has limits for the rest."""
+BUDGET = 64 * 2**20
+"""What one node run may cost the engine, in characters built. A cell has limits for the rest."""
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -32,7 +32,7 @@ class Scope:
         self.items = items
         self.variables = variables
         self.view = view
-        self._text_left = MAX_TEXT
+        self._budget = BUDGET
         self._node_items = cache(lambda node: _attempt(view.node_items, node, None, None))
         self._ancestors = cache(lambda node: _attempt(view.ancestors, node))
 
@@ -52,9 +52,9 @@ class Scope:
         return text
 
     def charge(self, characters: int) -> None:
-        """Count text before it is built, as a short template can repeat a long field."""
-        self._text_left -= characters
-        if self._text_left < 0:
+        """Count a cost before it is spent, as a small workflow can ask for a great deal."""
+        self._budget -= characters
+        if self._budget < 0:
             raise NeedsCell
 
 

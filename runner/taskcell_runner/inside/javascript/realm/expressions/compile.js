@@ -11,6 +11,12 @@ import { isVisible } from "./scope.js";
 
 const WORD = /[A-Za-z_$][\w$]*/g;
 const CALLED_WORD = /(?<![\w$])[\w$]+(?=\s*(?:\(|\?\.|\/[*/]))/g;
+/** Common calls that share a name with an extension, but are sure to mean their own method. */
+const NATIVE_CALL = new RegExp(
+  String.raw`(?<![\w$.])(?:Math\.(?:abs|ceil|floor|max|min|round)|Object\.(?:keys|values)|` +
+    String.raw`(?:\$input|\$\((?:'[^'\\]*'|"[^"\\]*")\))\.(?:first|last))\(`,
+  "g",
+);
 const WRITE = /(?<![=!<>])=(?![=>])|<<=|>>=|\+\+|--|\]\s*(?:\?\.\s*)?\(/;
 const SPECIAL_WORD = /\b(?:delete|constructor|prototype|__proto__|call|apply)\b|\$if\b/;
 const RESERVED = new Set(
@@ -110,9 +116,8 @@ function translate(source) {
  */
 function runsAsWritten(code) {
   if (WRITE.test(code) || SPECIAL_WORD.test(code)) return false;
-  if (code.match(CALLED_WORD)?.some((name) => METHOD_NAMES.has(name) || MUTATORS.has(name))) {
-    return false;
-  }
+  const called = code.replace(NATIVE_CALL, "(").match(CALLED_WORD);
+  if (called?.some((name) => METHOD_NAMES.has(name) || MUTATORS.has(name))) return false;
   try {
     // Only one whole expression is valid between both kinds of bracket.
     new Function(`(${code}\n);[${code}\n]`);

@@ -52,6 +52,8 @@ export default function install(api) {
         const value = render();
         return hasChanges() ? detach(value) : value;
       });
+    } catch (error) {
+      return fail(describe(error));
     } finally {
       api.selectItem(previous);
     }

@@ -52,7 +52,10 @@ export function fingerprint(value) {
 
 /**
  * @param {Data} object
- * @param {(value: any, key: string) => unknown} change
+ * @param {(value: any) => unknown} change
  */
-export const mapFields = (object, change) =>
-  Object.fromEntries(Object.keys(object).map((key) => [key, change(object[key], key)]));
+export function mapFields(object, change) {
+  const copy = { ...object };
+  for (const key of Object.keys(copy)) copy[key] = change(copy[key]);
+  return copy;
+}
