@@ -10,7 +10,8 @@ from taskcell import InvalidInput
 from taskcell.items import read_items
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.items import Item
-from taskcell_engine.loader import check_nesting, read_limited, to_items
+from taskcell_engine.json_files import check_nesting, read_limited
+from taskcell_engine.loader import to_items
 from taskcell_engine.workflow import Workflow
 
 start_option = click.option(

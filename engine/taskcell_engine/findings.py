@@ -22,7 +22,12 @@ class Findings:
 
 def survey(plan: Plan, find_workflow: Callable[[str], Workflow | None]) -> Findings:
     """What to know before a run, about the plan and the sub-workflows that it names."""
-    findings = Findings(warnings=list(plan.workflow.remarks))
+    workflow = plan.workflow
+    findings = Findings(warnings=list(_oddities(workflow)))
+    if workflow.loose_ends and len(workflow.nodes) > 1 and not workflow.outgoing(plan.start):
+        cut_off = f"Nothing is connected to '{plan.start}', so no other node would run"
+        findings.obstacles += [cut_off, *findings.warnings]
+        findings.warnings = []
     if obstacles := plan.obstacles():
         findings.obstacles.append(describe_obstacles(obstacles))
     plans, seen = [plan], {plan.workflow.id}
@@ -41,6 +46,17 @@ def advice(plan: Plan) -> Iterator[str]:
             yield from _missing_references(plan.workflow, prepared)
             yield from _clamped_retries(prepared)
         yield from _order_by_position(plan, prepared.node.name)
+
+
+def _oddities(workflow: Workflow) -> Iterator[str]:
+    for name in workflow.shadowed:
+        yield f"Several nodes are named '{name}'; only the last one is used"
+    for way in workflow.loose_ends:
+        missing = way.target if way.source in workflow.nodes else way.source
+        yield (
+            f"The connection from '{way.source}' to '{way.target}' is ignored: "
+            f"there is no node named '{missing}'"
+        )
 
 
 def _runs(plan: Plan, prepared: Prepared) -> bool:

@@ -12,7 +12,6 @@ import msgspec
 from taskcell import HostError
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import ExpressionError, NodeError
-from taskcell_engine.http import Network, helpers
 from taskcell_engine.items import Binary, Item, JsonObject, Link, Source
 from taskcell_engine.lineage import linked_to
 from taskcell_engine.scripts import HostFunction, HostFunctions
@@ -127,12 +126,16 @@ class _Calls:
         return data.content.decode(codec.get(encoding, encoding or ""), errors="replace")
 
     async def http_request(self, options: JsonObject | str) -> object:
+        from taskcell_engine.http import Network, helpers
+
         return await helpers.http_request(self._scene.services.get(Network), options)
 
     async def legacy_request(
         self, target: JsonObject | str, more: JsonObject | None = None
     ) -> object:
         options = {**(more or {}), "url": target} if isinstance(target, str) else target
+        from taskcell_engine.http import Network, helpers
+
         return await helpers.legacy_request(self._scene.services.get(Network), options)
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from taskcell_engine.errors import WorkflowError
-from taskcell_engine.loader import parse_workflow, read_limited
+from taskcell_engine.loader import load_workflow
 from taskcell_engine.workflow import Workflow
 
 
@@ -32,7 +32,7 @@ class Library:
         workflows = {}
         for path in sorted(self._folder.glob("*.json")) if self._folder else ():
             try:
-                workflows[path] = parse_workflow(read_limited(path))
+                workflows[path] = load_workflow(path)
             except WorkflowError as error:
                 self._unreadable.append(f"{path}: {error}")
         return workflows

@@ -1,32 +1,26 @@
 """Reads an n8n export, putting up with all that real ones hold."""
 
 import hashlib
-import json
-import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from msgspec import Meta, Struct
 
 from taskcell import InvalidInput
-from taskcell.codec import mend_surrogates
 from taskcell.items import as_items
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import Item, JsonObject
-from taskcell_engine.workflow import Connection, Node, OnError, Retry, Workflow
+from taskcell_engine.json_files import parse_json, read_limited
+from taskcell_engine.workflow import Connection, Node, NodeNames, OnError, Retry, Workflow
 
-MAX_FILE_BYTES = 128 * 2**20
-MAX_NESTING = 200
 MAX_NODES = 10_000
 MAX_INPUTS = 100
 
 _STICKY_NOTE = "n8n-nodes-base.stickyNote"
-_NUMERIC_KEY = re.compile(r'"[0-9]+"\s*:')
 
 Shape = TypeVar("Shape")
 
@@ -75,21 +69,13 @@ class _Ways(Struct):
     main: list[list[_Target] | None] = []
 
 
-def read_limited(path: Path) -> bytes:
-    """The content of a file that the user named, which may be a pipe."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise WorkflowError(f"cannot be read: {error.strerror}") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise WorkflowError(f"is larger than {MAX_FILE_BYTES // 2**20} MiB")
-    return data
+def load_workflow(path: Path) -> Workflow:
+    return parse_workflow(read_limited(path))
 
 
 def parse_workflow(data: bytes) -> Workflow:
     """Raises `WorkflowError`, with a message that names the place."""
-    document = _parse_json(data)
+    document = parse_json(data)
     # `n8n export:workflow` writes a list, even of one.
     if isinstance(document, list) and len(document) == 1:
         document = document[0]
@@ -97,11 +83,14 @@ def parse_workflow(data: bytes) -> Workflow:
         raise WorkflowError("this is not one n8n workflow, which is an object with 'nodes'")
     export = _convert(document, _Export, "the workflow")
     settings = _convert(export.settings, _Settings, "settings")
-    remarks: list[str] = []
-    nodes = _read_nodes(export.nodes, remarks)
+    written = list(_read_nodes(export.nodes))
+    nodes = {node.name: node for node in written}
+    names = NodeNames(nodes)
+    ways = list(_read_connections(export.connections, names))
     return Workflow(
         nodes=nodes,
-        connections=list(_read_connections(export.connections, nodes, remarks)),
+        connections=[way for way in ways if way.source in nodes and way.target in nodes],
+        loose_ends=[way for way in ways if not (way.source in nodes and way.target in nodes)],
         # The id keeps one workflow's cells from another's, so each needs one.
         id=str(export.id) or hashlib.sha256(data).hexdigest()[:16],
         name=export.name,
@@ -110,11 +99,11 @@ def parse_workflow(data: bytes) -> Workflow:
         timezone=_read_timezone(settings.timezone),
         timeout_seconds=settings.execution_timeout if settings.execution_timeout > 0 else None,
         pins={
-            name: to_items(pinned, f"pinData of '{name}'")
+            names.spelling(name): to_items(pinned, f"pinData of '{name}'")
             for name, pinned in export.pin_data.items()
-            if name in nodes and pinned is not None
+            if names.spelling(name) in nodes and pinned is not None
         },
-        remarks=remarks,
+        shadowed=[node.name for node in written if nodes[node.name] is not node],
     )
 
 
@@ -125,56 +114,6 @@ def to_items(entries: object, place: str) -> list[Item]:
         return msgspec.convert(wrapped, list[Item])
     except (InvalidInput, msgspec.ValidationError) as error:
         raise WorkflowError(f"{place}: {_plain(error)}") from error
-
-
-def check_nesting(value: object) -> None:
-    level: list[Any] = [value]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
-        if not level:
-            return
-    raise _too_deep()
-
-
-def _parse_json(data: bytes) -> object:
-    try:
-        text = mend_surrogates(data).decode("utf-8-sig")
-        document = json.loads(
-            text,
-            parse_float=_finite,
-            parse_constant=_finite,
-            object_hook=_in_javascript_order if _NUMERIC_KEY.search(text) else None,
-        )
-    except UnicodeDecodeError as error:
-        raise WorkflowError(f"byte {error.start} is not UTF-8; save the file as UTF-8") from error
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise WorkflowError(f"not valid JSON at {place}: {error.msg}") from error
-    except RecursionError:
-        raise _too_deep() from None
-    except ValueError as error:
-        raise WorkflowError(f"not valid JSON: {error}") from error
-    check_nesting([document])
-    return document
-
-
-def _finite(literal: str) -> float:
-    if not math.isfinite(number := float(literal)):
-        raise ValueError(f"{literal} is not a number that JSON can hold")
-    return number
-
-
-def _in_javascript_order(fields: JsonObject) -> JsonObject:
-    return {key: fields[key] for key in js.ordered_keys(fields)}
-
-
-def _too_deep() -> WorkflowError:
-    return WorkflowError(f"the JSON is nested more than {MAX_NESTING} levels deep")
 
 
 def _convert(fields: object, shape: type[Shape], place: str) -> Shape:
@@ -191,17 +130,11 @@ def _plain(error: Exception) -> str:
     return str(error).replace(" - at `$.", " at `").replace(" - at `$", " at `")
 
 
-def _read_nodes(written: list[JsonObject], remarks: list[str]) -> dict[str, Node]:
-    nodes: dict[str, Node] = {}
+def _read_nodes(written: list[JsonObject]) -> Iterator[Node]:
     for index, fields in enumerate(written):
-        if fields.get("type") == _STICKY_NOTE:
-            continue
-        place = f"nodes[{index}]" + (f" ('{fields['name']}')" if fields.get("name") else "")
-        node = _to_node(_convert(fields, _Node, place))
-        if node.name in nodes:
-            remarks.append(f"Several nodes are named '{node.name}'; only the last one is used")
-        nodes[node.name] = node
-    return nodes
+        if fields.get("type") != _STICKY_NOTE:
+            place = f"nodes[{index}]" + (f" ('{fields['name']}')" if fields.get("name") else "")
+            yield _to_node(_convert(fields, _Node, place))
 
 
 def _to_node(node: _Node) -> Node:
@@ -225,21 +158,14 @@ def _to_node(node: _Node) -> Node:
     )
 
 
-def _read_connections(
-    written: JsonObject, nodes: dict[str, Node], remarks: list[str]
-) -> Iterator[Connection]:
+def _read_connections(written: JsonObject, names: NodeNames) -> Iterator[Connection]:
     for source, fields in written.items():
         ways = _convert(fields or {}, _Ways, f"connections of '{source}'")
         for output, targets in enumerate(ways.main):
-            for target in targets or []:
-                if source in nodes and target.node in nodes:
-                    yield Connection(source, output, target.node, target.index or 0)
-                else:
-                    missing = target.node if source in nodes else source
-                    remarks.append(
-                        f"The connection from '{source}' to '{target.node}' is ignored: "
-                        f"there is no node named '{missing}'"
-                    )
+            for to in targets or []:
+                yield Connection(
+                    names.spelling(source), output, names.spelling(to.node), to.index or 0
+                )
 
 
 def _read_timezone(name: str) -> str:

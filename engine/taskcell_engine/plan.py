@@ -12,7 +12,7 @@ from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.node import NodeType
 from taskcell_engine.registry import BUILT_IN, find_node_type
 from taskcell_engine.state import Execution, Ports, Step
-from taskcell_engine.workflow import Node, Workflow
+from taskcell_engine.workflow import Node, NodeNames, Workflow
 
 _OTHER_TRIGGERS = tuple(BUILT_IN + name for name in ("webhook", "cron", "interval", "start"))
 
@@ -75,12 +75,11 @@ def draft_plan(
     pins: Mapping[str, list[Item]] | None = None,
 ) -> Plan:
     """A plan that may have obstacles. `pins` replace the workflow's own."""
-    pins = workflow.pins if pins is None else pins
-    for name in (start, until, *pins):
-        if name is not None and name not in workflow.nodes:
-            raise WorkflowError(_no_such_node(workflow, name))
+    given = workflow.pins if pins is None else pins
+    pins = {_existing(workflow, name): items for name, items in given.items()}
+    until = None if until is None else _existing(workflow, until)
     allowed = workflow.nodes.keys() if until is None else {until, *workflow.upstream(until)}
-    start = find_start(workflow, allowed) if start is None else start
+    start = find_start(workflow, allowed) if start is None else _existing(workflow, start)
     if start not in allowed:
         raise WorkflowError(f"No connection leads from '{start}' to '{until}'")
     reachable = _reachable(workflow, start)
@@ -184,8 +183,13 @@ def _reachable(workflow: Workflow, start: str) -> Iterable[str]:
     return found
 
 
-def _no_such_node(workflow: Workflow, name: str) -> str:
+def _existing(workflow: Workflow, name: str) -> str:
+    if (
+        name in workflow.nodes
+        or (name := NodeNames(workflow.nodes).spelling(name)) in workflow.nodes
+    ):
+        return name
     from difflib import get_close_matches
 
-    similar = get_close_matches(name, workflow.nodes, n=1)
-    return f"There is no node named '{name}'" + "".join(f". Did you mean '{s}'?" for s in similar)
+    hint = "".join(f". Did you mean '{n}'?" for n in get_close_matches(name, workflow.nodes, n=1))
+    raise WorkflowError(f"There is no node named '{name}'{hint}")

@@ -54,7 +54,7 @@ class Surroundings:
         workflow, execution, node = self.scene.workflow, self.scene.execution, self.node
         context: JsonObject = {
             "timezone": workflow.timezone,
-            "workflow": {"id": workflow.id, "name": workflow.name, "active": workflow.active},
+            "workflow": {"active": workflow.active, "id": workflow.id, "name": workflow.name},
             "execution": {
                 "id": execution.id,
                 "mode": "test" if execution.mode == "manual" else "production",

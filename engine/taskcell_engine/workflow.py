@@ -1,10 +1,11 @@
 """A workflow: its nodes, how they are connected, and its settings."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -51,6 +52,17 @@ class Connection(NamedTuple):
     input: int
 
 
+class NodeNames:
+    """Matches names to nodes, whether their accents are saved as one character or as two."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+        self._composed = {normalize("NFC", name): name for name in names}
+
+    def spelling(self, name: str) -> str:
+        return name if name in self._names else self._composed.get(normalize("NFC", name), name)
+
+
 @dataclass(frozen=True)
 class Workflow:
     """A loaded workflow. `connections` are those that carry items, in the order of the file."""
@@ -64,8 +76,10 @@ class Workflow:
     timezone: str = "UTC"
     timeout_seconds: float | None = None
     pins: dict[str, list[Item]] = field(default_factory=dict)
-    # Oddities of the file that loading put up with.
-    remarks: list[str] = field(default_factory=list)
+    # Connections from or to a node that is not there.
+    loose_ends: list[Connection] = field(default_factory=list)
+    # The names of nodes that a later one of the same name replaced.
+    shadowed: list[str] = field(default_factory=list)
 
     def outgoing(self, name: str) -> list[Connection]:
         """The connections that leave a node, by output."""

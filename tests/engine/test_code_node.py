@@ -137,7 +137,7 @@ def test_a_refused_call_says_why(code, message):
 
 def test_files_are_stored_by_reference_and_read_back():
     make = """const data = await helpers.prepareBinaryData(Buffer.from('a,b'), 'out/rows.csv');
-              return [{ json: {}, binary: { data, own: { data: 'aGk', mimeType: 'text/plain' } } }]"""
+              return [{ json: {}, binary: { data, own: { data: 'aGk' } } }]"""
     read = """const text = async (name) => String(await helpers.getBinaryDataBuffer(0, name));
               return [{ stored: await text('data'), own: await text('own') }]"""
     ran = script(script(Flow(), make, "Make"), read).run()
@@ -147,7 +147,8 @@ def test_files_are_stored_by_reference_and_read_back():
 
 
 def test_custom_data_is_bounded():
-    code = "for (let i = 0; i < 12; i++) $execution.customData.set(`k${i}`, 'x'.repeat(600)); return []"
+    code = "for (let i = 0; i < 12; i++) $execution.customData.set(`k${i}`, 'x'.repeat(600));"
+    code += "return []"
     stored = run_js(code).result.custom_data
     assert [len(value) for value in stored.values()] == [512] * 10
 

@@ -62,7 +62,7 @@ def test_a_malformed_file_gets_one_line(cli, file):
     file.write_text('{"nodes": [}')
     done = cli("run", file)
     assert done.returncode == 2
-    assert done.stderr == f"{file}: not valid JSON at line 1, column 12: Expecting value\n"
+    assert done.stderr == f"{file}: not valid JSON at line 1, column 12, '}}': Expecting value\n"
 
 
 def test_env_shows_only_the_variables_listed(cli, file, broker_env):

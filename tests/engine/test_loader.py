@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taskcell_engine import loader
+from taskcell_engine import json_files
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.findings import advice, survey
 from taskcell_engine.loader import parse_workflow
@@ -47,12 +47,24 @@ def test_what_real_exports_hold_is_put_up_with():
     )
     assert workflow.connections == [(" Début ", 0, "A", 0)]
     assert [item.json for item in workflow.pins["A"]] == numbers(2)
-    assert ["'Gone'" in remark for remark in workflow.remarks] == [True]
+    assert "no node named 'Gone'" in survey(make_plan(workflow), lambda _: None).warnings[0]
     assert make_plan(workflow).start == " Début "
 
 
 def test_a_byte_order_mark_and_a_list_of_one_workflow_are_normal():
     assert "A" in parse_workflow(b"\xef\xbb\xbf" + json.dumps([{"nodes": [NO_OP]}]).encode()).nodes
+
+
+def test_a_name_matches_however_its_accents_are_saved():
+    flow = Flow().add("De\u0301but", "noOp", after=[]).connect("Start", "D\u00e9but")
+    assert flow.run(until="D\u00e9but").order == ["Start", "De\u0301but"]
+
+
+def test_a_workflow_whose_start_lost_its_connections_is_an_obstacle():
+    flow = Flow().add("A", "noOp", after="Old name")
+    obstacles = survey(make_plan(flow.load()), lambda _: None).obstacles
+    assert "Nothing is connected to 'Start'" in obstacles[0]
+    assert "'Old name'" in obstacles[1]
 
 
 def test_workflows_without_an_id_do_not_share_one():
@@ -70,7 +82,7 @@ def test_workflows_without_an_id_do_not_share_one():
         (b'{"nodes": [{"name": "A"}]}', "nodes[0] ('A'): Object missing required field `type`"),
         (b'{"nodes": [], "connections": {"A": {"main": [{}]}}}', "connections of 'A'"),
         (b'{"nodes": [], "settings": {"timezone": "Mars/Base"}}', "'Mars/Base' is not a known"),
-        (b'{"nodes": [], "x": NaN}', "NaN is not a number"),
+        (b'{"nodes": [], "x": NaN}', "line 1, column 20, 'NaN}'"),
         (b"[" * 300 + b"]" * 300, "nested more than 200"),
         (b"[" * 100_000, "nested more than 200"),
     ],
@@ -84,9 +96,9 @@ def test_a_malformed_file_gets_a_message_that_names_the_place(data, message):
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
     with (tmp_path / "big").open("wb") as file:
-        file.truncate(loader.MAX_FILE_BYTES + 1)
+        file.truncate(json_files.MAX_FILE_BYTES + 1)
     with pytest.raises(WorkflowError, match="larger than 128 MiB"):
-        loader.read_limited(tmp_path / "big")
+        json_files.read_limited(tmp_path / "big")
 
 
 def places(value):

@@ -11,7 +11,7 @@ from taskcell_cli.workflow_files import start_option, workflows_option
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.findings import advice, survey
 from taskcell_engine.library import Library
-from taskcell_engine.loader import parse_workflow, read_limited
+from taskcell_engine.loader import load_workflow
 from taskcell_engine.plan import draft_plan
 
 _VERDICTS = {Exit.OK: "can run", Exit.FAILED: "cannot run", Exit.BAD_INPUT: "cannot be loaded"}
@@ -46,7 +46,7 @@ def command(files: tuple[Path, ...], start: str | None, workflows: Path | None) 
 
 def _check(path: Path, start: str | None, library: Library) -> tuple[Exit, list[str]]:
     try:
-        workflow = parse_workflow(read_limited(path))
+        workflow = load_workflow(path)
     except WorkflowError as error:
         return Exit.BAD_INPUT, [str(error)]
     try:

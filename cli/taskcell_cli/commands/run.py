@@ -19,9 +19,8 @@ from taskcell_cli.workflow_files import about, load_items, load_pins, start_opti
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
 from taskcell_engine.findings import survey
-from taskcell_engine.http import Credentials, Network
 from taskcell_engine.library import Library
-from taskcell_engine.loader import parse_workflow, read_limited
+from taskcell_engine.loader import load_workflow
 from taskcell_engine.plan import Plan, draft_plan
 from taskcell_engine.report import last_items_json, run_json
 from taskcell_engine.services import RunLimits, Services
@@ -132,7 +131,7 @@ def command(**given: Any) -> None:
 
 def _prepare(options: _Options) -> tuple[Plan, Scene]:
     with about(options.file):
-        workflow = parse_workflow(read_limited(options.file))
+        workflow = load_workflow(options.file)
     pins = load_pins(workflow, options.pins)
     items = None if options.input_file is None else load_items(options.input_file)
     services = _services(options)
@@ -150,9 +149,6 @@ def _prepare(options: _Options) -> tuple[Plan, Scene]:
 
 
 def _services(options: _Options) -> Services:
-    extras: list[object] = [Network(options.allow_hosts)]
-    if options.credentials:
-        extras.append(Credentials.read(options.credentials))
     return Services(
         broker=options.broker,
         env=dict(map(_variable, options.env)),
@@ -160,8 +156,15 @@ def _services(options: _Options) -> Services:
         limits=RunLimits(
             options.max_node_runs, options.max_items, options.max_depth, options.timeout
         ),
-        extras=extras,
+        extras=_http_settings(options) if options.allow_hosts or options.credentials else (),
     )
+
+
+def _http_settings(options: _Options) -> list[object]:
+    from taskcell_engine.http import Credentials, Network
+
+    credentials = [Credentials.read(options.credentials)] if options.credentials else []
+    return [Network(options.allow_hosts), *credentials]
 
 
 def _variable(option: str) -> tuple[str, str]:
