@@ -56,6 +56,16 @@ def test_put_and_remove_leave_shared_values_alone(data, path):
     assert data == before
 
 
+@given(OBJECTS, st.dictionaries(PATHS, OBJECTS))
+def test_put_all_is_put_for_each_field(data, fields):
+    before, together, in_turn = deepcopy((data, fields)), dict(data), dict(data)
+    _paths.put_all(together, fields)
+    for path, value in fields.items():
+        _paths.put(in_turn, path, value)
+    assert repr(together) == repr(in_turn)
+    assert (data, fields) == before
+
+
 def test_a_number_makes_a_list_or_goes_first_in_an_object():
     data = {"o": {"x": 1}}
     _paths.put(data, "l[1].x", 1)

@@ -89,9 +89,21 @@ def test_without_dot_notation_a_name_is_one_key():
     assert assign([{}], *rows, options={"dotNotation": False}).json() == [{"a.b": 1, "c d": 2}]
 
 
-def test_an_input_field_named_constructor_survives():
-    item = {"constructor": "Ferrari"}
-    assert assign([item], includeOtherFields=True).json() == [item]
+def test_constructor_is_an_ordinary_name_but_no_path_leads_to_a_prototype():
+    names = ("a.prototype", "__proto__.x", "constructor.prototype.x")
+    rows = [(name, "number", 1) for name in names]
+    ran = assign([{"constructor": "Ferrari"}], *rows, includeOtherFields=True)
+    assert ran.json() == [{"constructor": "Ferrari", "a": {"prototype": 1}}]
+
+
+def test_a_selected_field_that_is_missing_holds_its_place():
+    keep = {"includeOtherFields": True, "include": "selected", "includeFields": "n, id"}
+    assert list(assign([PERSON], ("n", "number", 1), **keep).json()[0]) == ["n", "id"]
+
+
+def test_parsed_json_has_javascripts_key_order():
+    (item,) = converted("object", '{"o": {"a": 0, "2": 0, "1": 0}}').json()
+    assert list(item["x"]["o"]) == ["1", "2", "a"]
 
 
 @pytest.mark.parametrize(

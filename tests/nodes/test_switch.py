@@ -25,6 +25,10 @@ def test_rules(options, expected):
     assert places(ran, len(expected)) == expected
 
 
+def test_a_node_that_was_never_edited_passes_every_item():
+    assert run_node("switch", ITEMS, 3.2).json() == ITEMS
+
+
 @pytest.mark.parametrize("version", [1, 2, 3, 3.4])
 def test_an_expression_picks_the_output(version):
     def run(*outputs):

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import NodeError
+from taskcell_engine.nodes import _json_text
 from taskcell_engine.nodes._questions import Question, Questions
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,6 +24,7 @@ _PLAIN_DATE = re.compile(
     r"(?:Z|[+-]\d\d:[0-5]\d)?)?",
     re.ASCII,
 )
+_NUMBER_AS_KEY = re.compile(r'"[0-9]++"\s*+:')
 _MAX_SHOWN = 60
 
 
@@ -47,8 +49,16 @@ def luxon_as_text(value: js.Value) -> js.Value:
     return value.text if type(value) is js.Date and value.is_luxon else value
 
 
+def parse_json(text: str) -> js.Value:
+    """`JSON.parse`, which puts keys that are numbers first. Raises `ValueError`."""
+    value = js.parse_json(text)
+    return _json_text.read(text) if _NUMBER_AS_KEY.search(text) else value
+
+
 def to_text(value: js.Value) -> str:
-    return js.stringify(value) if js.is_object(value) else js.to_string(value)
+    if type(value) in (dict, list):
+        return _json_text.write(value, indented=False)
+    return js.stringify(value) if type(value) is js.Date else js.to_string(value)
 
 
 def to_number(value: js.Value) -> float:
@@ -77,7 +87,7 @@ def to_array(value: js.Value) -> list[Any]:
     text = js.to_string(value)
     for spelling in (text, text.replace("'", '"')):
         with suppress(ValueError):
-            if isinstance(parsed := js.parse_json(spelling), list):
+            if isinstance(parsed := parse_json(spelling), list):
                 return parsed
     raise WrongType(value, "an array")
 
@@ -88,7 +98,7 @@ def to_object(questions: Questions, value: js.Value) -> js.Value:
         return value
     text = js.to_string(value)
     try:
-        parsed = js.parse_json(text)
+        parsed = parse_json(text)
     except ValueError:
         if "{" not in text:
             raise WrongType(value, "an object") from None

@@ -1,5 +1,6 @@
 """Deep equality of JSON values, exact or fuzzy, in forms that can be hashed."""
 
+import re
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from taskcell_engine.expressions import js
 
 # Python takes True for 1, so booleans need fingerprints of their own.
 _TRUE, _FALSE = object(), object()
+_WHOLE_NUMBER = re.compile("[1-9][0-9]{0,14}")
 _BLANKS = (None, js.UNDEFINED, "", ())
 _AS_BOOLEAN = {"true": _TRUE, "false": _FALSE, "1": _TRUE, "0": _FALSE, 1: _TRUE, 0: _FALSE}
 
@@ -58,6 +60,8 @@ class Fuzzy:
 
 
 def _spelled_by(text: str) -> list[Hashable]:
+    if _WHOLE_NUMBER.fullmatch(text):
+        return [int(text)]
     if text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return [fingerprint(js.parse_json(text))]

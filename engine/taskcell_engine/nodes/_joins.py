@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 from taskcell_engine.expressions import js
@@ -99,9 +100,9 @@ class _FuzzyIndex:
     def __init__(self, index: dict[Key, list[int]], fuzzy: Fuzzy) -> None:
         self._index = index
         self._fuzzy = fuzzy
-        self._beginnings = {key[:end] for key in index for end in range(1, len(key) + 1)}
+        self._beginnings = {*index, *(key[:end] for key in index for end in range(1, len(key)))}
         self._spellings: dict[Hashable, list[Hashable]] = {}
-        for mark in {mark for key in index for mark in key}:
+        for mark in dict.fromkeys(chain.from_iterable(index)):
             for meaning in fuzzy.stands_for(mark):
                 self._spellings.setdefault(meaning, []).append(mark)
 
@@ -109,6 +110,6 @@ class _FuzzyIndex:
         found: list[Key] = [()]
         for mark in key:
             alike = {mark, *self._fuzzy.stands_for(mark), *self._spellings.get(mark, ())}
-            longer = ((*beginning, each) for beginning in found for each in alike)
+            longer = [(*beginning, each) for beginning in found for each in alike]
             found = [beginning for beginning in longer if beginning in self._beginnings]
-        return sorted(position for each in found for position in self._index[each])
+        return sorted([position for each in found for position in self._index[each]])

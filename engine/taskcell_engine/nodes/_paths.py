@@ -21,9 +21,6 @@ MAX_STEPS = 100
 # How many nulls `put` adds to a list to reach a position past its end.
 MAX_PADDING = 10_000
 
-# Writing through these would reach JavaScript's own objects, so n8n stops there.
-RESERVED = frozenset({"__proto__", "constructor", "prototype"})
-
 _BRACKETS = re.compile(r"\[[^\[\]]*+\]")
 _STEP = re.compile(
     r"""\["(?P<double>(?:[^"\\]|\\.)*+)"\]
@@ -74,22 +71,39 @@ def getter(path: str, dot_notation: bool = True) -> Callable[[JsonObject], js.Va
     return lambda data: data.get(path, UNDEFINED)
 
 
+def is_plain(path: str) -> bool:
+    """Whether `put` does no more with this path than `target[path] = value`."""
+    return not ("." in path or "[" in path or path.isdigit() or path == "__proto__")
+
+
 def put(target: JsonObject, path: str, value: js.Value, dot_notation: bool = True) -> None:
     """Set a field, making the objects and lists that lead to it. `UNDEFINED` leaves it out."""
-    if not dot_notation:
-        _assign(target, path, value)
-        return
-    route = (path,) if path in target else steps(path)
-    holder: Container = target
-    for depth, step in enumerate(route, 1):
-        if step in RESERVED:
-            return
-        if depth == len(route):
-            _assign(holder, step, value)
-        else:
-            inner = _own_container(_child(holder, step), route[depth])
+    if is_plain(path) and value is not UNDEFINED:
+        target[path] = value
+    else:
+        put_all(target, {path: value}, dot_notation)
+
+
+def put_all(target: JsonObject, fields: JsonObject, dot_notation: bool = True) -> None:
+    """`put` for each field in turn. Nothing is copied or put in order more than once."""
+    copies: dict[int, Container] = {}
+    numbered: dict[int, JsonObject] = {}
+    for path, value in fields.items():
+        route = steps(path) if dot_notation and path not in target else (path,)
+        holder: Container = target
+        for depth, step in enumerate(route, 1):
+            if step == "__proto__" or (step == "constructor" and "prototype" in route):
+                break  # In JavaScript these lead out of the item, so n8n stops here.
+            if step.isdigit() and isinstance(holder, dict):
+                numbered[id(holder)] = holder
+            inner = (
+                value if depth == len(route) else _own(_child(holder, step), route[depth], copies)
+            )
             _assign(holder, step, inner)
             holder = inner
+    for data in numbered.values():
+        for key in js.ordered_keys(data):
+            data[key] = data.pop(key)
 
 
 def remove(target: JsonObject, path: str, dot_notation: bool = True) -> None:
@@ -115,12 +129,6 @@ def in_key_order(data: JsonObject) -> JsonObject:
     return {key: data[key] for key in js.ordered_keys(data)}
 
 
-def sort_keys(target: JsonObject) -> None:
-    """`in_key_order`, in place."""
-    for key in js.ordered_keys(target):
-        target[key] = target.pop(key)
-
-
 def _child(value: js.Value, step: str) -> js.Value:
     if isinstance(value, dict):
         return value.get(step, UNDEFINED)
@@ -132,10 +140,15 @@ def _child(value: js.Value, step: str) -> js.Value:
     return UNDEFINED if index is None or index >= len(value) else value[index]
 
 
-def _own_container(existing: js.Value, next_step: str) -> Container:
+def _own(existing: js.Value, next_step: str, copies: dict[int, Container]) -> Container:
+    """A container to write `next_step` to, in place of what is there."""
+    own: Container
     if isinstance(existing, dict | list):
-        return existing.copy()
-    return {} if js.array_index(next_step) is None else []
+        own = existing if id(existing) in copies else existing.copy()
+    else:
+        own = {} if js.array_index(next_step) is None else []
+    copies[id(own)] = own
+    return own
 
 
 def _assign(holder: Container, key: str, value: js.Value) -> None:
@@ -143,9 +156,6 @@ def _assign(holder: Container, key: str, value: js.Value) -> None:
         _assign_position(holder, key, value)
     elif value is UNDEFINED:
         holder.pop(key, None)
-    elif key.isdigit() and key not in holder:
-        holder[key] = value
-        sort_keys(holder)
     else:
         holder[key] = value
 

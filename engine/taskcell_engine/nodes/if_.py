@@ -23,7 +23,7 @@ _OPERANDS = (*_conditions.OPERANDS, *_legacy_conditions.OPERANDS)
 _CURRENT = {
     **unused("looseTypeValidation", "combineOperation", "combineConditions"),
     "conditions": _conditions.CONDITIONS,
-    "options": Group(unused("ignoreCase", "looseTypeValidation")),
+    "options": Group(unused("ignoreCase", "caseSensitive", "looseTypeValidation")),
 }
 _LEGACY_CONDITIONS = Group(
     {

@@ -37,11 +37,13 @@ _RULES = {
         values=Rows(unused("renameOutput", "outputKey"), conditions=_conditions.CONDITIONS)
     ),
     "options": Group(
-        unused("ignoreCase", "looseTypeValidation", "renameFallbackOutput"),
+        unused("ignoreCase", "caseSensitive", "looseTypeValidation", "renameFallbackOutput"),
         fallbackOutput="none",
         allMatchingOutputs=False,
     ),
 }
+# A new node has one rule, which every item meets.
+_UNEDITED_RULES = {"values": [{"conditions": True}]}
 
 
 class Switch(NodeType):
@@ -51,8 +53,10 @@ class Switch(NodeType):
     def parameters(self, node: Node) -> Schema:
         if node.parameters.get("mode") == "expression":
             own: Schema = {"output": 0 if node.version < 2 else None, _count_name(node): 4}
+        elif node.version < 3:
+            own = _legacy_rules(node)
         else:
-            own = _RULES if node.version >= 3 else _legacy_rules(node)
+            own = _RULES if "rules" in node.parameters else {**_RULES, "rules": _UNEDITED_RULES}
         return {**_OTHER_MODES, **own, "mode": Choice("rules", "expression")}
 
     def refusals(self, node: Node) -> list[str]:

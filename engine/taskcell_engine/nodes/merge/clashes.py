@@ -56,13 +56,14 @@ class Clashes:
         merged = under | over
         if len(merged) < len(under) + len(over) and (self.is_deep or self.keeps_filled):
             for key in under.keys() & over.keys():
-                merged[key] = self._settle(under[key], over[key])
+                if self.keeps_filled or type(over[key]) in (dict, list):
+                    merged[key] = self._settle(under[key], over[key])
         return _paths.in_key_order(merged) if _starts_with_number(over) else merged
 
     def _settle(self, under: js.Value, over: js.Value) -> js.Value:
         if self.keeps_filled and (over is None or over == ""):
             return under
-        if self.is_deep and isinstance(over, dict | list):
+        if self.is_deep and isinstance(over, (dict, list)):
             if isinstance(under, list):
                 return self._overlay_list(under, over)
             if isinstance(under, dict) and isinstance(over, dict):
@@ -75,9 +76,9 @@ class Clashes:
             shared = list(map(self._settle, under, over))
             return shared + under[len(shared) :] + over[len(shared) :]
         holder = {"list": under}
-        for key in filter(str.isdigit, over):
-            path = f"list.{key}"
-            _paths.put(holder, path, self._settle(_paths.get(holder, path), over[key]))
+        numbered = {f"list.{key}": value for key, value in over.items() if key.isdigit()}
+        settled = {path: self._settle(_paths.get(holder, path), v) for path, v in numbered.items()}
+        _paths.put_all(holder, settled)
         return holder["list"]
 
 

@@ -10,7 +10,7 @@ from taskcell_engine.nodes.merge.clashes import Clashes
 
 def links(*items: Item) -> tuple[int | Link, ...]:
     """The places that these input items have."""
-    return tuple([item.paired for item in items if isinstance(item.paired, int | Link)])
+    return tuple([item.paired for item in items if isinstance(item.paired, (int, Link))])
 
 
 def combine(clashes: Clashes, under: Item, over: Item) -> Item:

@@ -57,6 +57,8 @@ def build(
     def edit(index: int) -> Item:
         data = keep(index)
         write(data, index)
+        if include == "selected":
+            data = {key: value for key, value in data.items() if value is not js.UNDEFINED}
         binary = items[index].binary if keeps_files else None
         for file in files:
             binary = {**(binary or {}), js.to_string(file.name(index)): file.value(index)}
@@ -79,11 +81,18 @@ def _keeper(run: NodeRun, include: str, dot_notation: bool) -> Keep:
 
 
 def _selected(source: JsonObject, names: Sequence[str], dot_notation: bool) -> JsonObject:
-    """A nested field comes to the top, under the last part of its name."""
+    """A nested field comes to the top, under the last part of its name.
+
+    A missing one is `UNDEFINED`, which holds its place in case the node goes on to set it.
+    """
     data: JsonObject = {}
     for name in names:
         value = _paths.get(source, _key(source, name, dot_notation), dot_notation)
-        _put(data, name.rpartition(".")[2] if dot_notation else name, value, dot_notation)
+        key = name.rpartition(".")[2] if dot_notation else name
+        if _paths.is_plain(key):
+            data[key] = value
+        else:
+            _put_all(data, {key: value}, dot_notation)
     return data
 
 
@@ -106,7 +115,7 @@ def _json_writer(templates: json_text.Templates, questions: Questions, dot_notat
 
 
 def _field_writer(mapped: Sequence[fields.Field], dot_notation: bool) -> Write:
-    if not all(field.fixed_name and _is_plain(field.fixed_name) for field in mapped):
+    if not all(field.fixed_name and _paths.is_plain(field.fixed_name) for field in mapped):
         return partial(_write_fields, mapped, dot_notation)
     columns = [(field.fixed_name or "", field.value) for field in mapped]
 
@@ -125,22 +134,9 @@ def _write_fields(
 
 
 def _put_all(data: JsonObject, added: JsonObject, dot_notation: bool) -> None:
-    """Numbers among the names are put in order once, at the end."""
-    for name, value in added.items():
-        if name.isdigit() or _is_plain(name):
-            data[name] = value
-        else:
-            _put(data, name, value, dot_notation)
-    if any(map(str.isdigit, added)):
-        _paths.sort_keys(data)
-
-
-def _is_plain(name: str) -> bool:
-    return not ("." in name or "[" in name or name.isdigit() or name in _paths.RESERVED)
-
-
-def _put(data: JsonObject, name: str, value: js.Value, dot_notation: bool) -> None:
-    _paths.put(data, _key(data, name, dot_notation), value, dot_notation)
+    if not dot_notation:
+        added = {_key(data, name, dot_notation): value for name, value in added.items()}
+    _paths.put_all(data, added, dot_notation)
 
 
 def _key(data: JsonObject, name: str, dot_notation: bool) -> str:

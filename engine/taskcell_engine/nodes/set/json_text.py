@@ -53,14 +53,14 @@ def parse_object(questions: Questions, value: js.Value) -> JsonObject:
     parsed = value
     if isinstance(value, str):
         try:
-            parsed = js.parse_json(value)
+            parsed = _convert.parse_json(value)
         except ValueError as error:
             parsed = questions.ask(("repair", value))
             if parsed is None:
                 raise NodeError(f"The JSON is not valid: {error}") from None
     if not isinstance(parsed, dict):
         raise _convert.WrongType(parsed, "the JSON of an object")
-    return _paths.in_key_order(parsed)
+    return parsed
 
 
 def _sources(run: NodeRun) -> JsonObject:
