@@ -2,10 +2,10 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import cache
 from inspect import signature
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, Any, TypeAlias, get_type_hints
 
 import msgspec
 
@@ -14,10 +14,11 @@ from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import ExpressionError, NodeError
 from taskcell_engine.items import Binary, Item, JsonObject, Link, Source
 from taskcell_engine.lineage import linked_to
-from taskcell_engine.scripts import HostFunction, HostFunctions
 
 if TYPE_CHECKING:
     from taskcell_engine.surroundings import Surroundings
+
+HostFunction: TypeAlias = Callable[..., Awaitable[object]]
 
 MAX_CUSTOM_ENTRIES = 10
 MAX_CUSTOM_KEY = 50
@@ -157,11 +158,18 @@ _FUNCTIONS: dict[str, HostFunction] = {
     "helpers.binaryToString": _Calls.to_text,
 }
 
+FOR_SCRIPTS = tuple(_FUNCTIONS)
+# An expression may evaluate text that came in an item, so it gets no helper or static data.
+FOR_EXPRESSIONS = tuple(
+    f"workflow.{name}"
+    for name in ("items", "ancestors", "node", "env", "customData", "setCustomData")
+)
 
-def host_functions(view: "Surroundings", more: HostFunctions) -> dict[str, HostFunction]:
-    """The functions that a script can call from this node run."""
+
+def host_functions(view: "Surroundings", names: Collection[str]) -> dict[str, HostFunction]:
+    """The named functions, answering for this node run."""
     calls = _Calls(view)
-    return {name: _checked(calls, name) for name in _FUNCTIONS} | dict(more)
+    return {name: _checked(calls, name) for name in names}
 
 
 def _checked(calls: _Calls, name: str) -> HostFunction:

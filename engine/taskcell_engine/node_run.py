@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeAlias
 
+from taskcell import Limits
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import EngineFault, NodeError
 from taskcell_engine.expressions import Parameters, evaluate
 from taskcell_engine.items import Binary, Item, JsonObject, Source
 from taskcell_engine.returned import decode_items
-from taskcell_engine.scripts import HostFunctions, Language, Mode, output_of
+from taskcell_engine.scripts import Language, Mode, output_of
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
 from taskcell_engine.surroundings import Surroundings
@@ -168,7 +169,7 @@ class NodeRun:
         mode: Mode = "all_items",
         variables: Mapping[str, object] | None = None,
         continue_on_error: bool = False,
-        functions: HostFunctions | None = None,
+        limits: Limits | None = None,
     ) -> bytes:
         """Run a script in a cell and return its JSON result, or raise `ScriptError`."""
         result = await self.view.run_script(
@@ -178,7 +179,7 @@ class NodeRun:
             mode=mode,
             variables=variables,
             continue_on_error=continue_on_error,
-            functions=functions,
+            limits=limits,
         )
         return output_of(result)
 

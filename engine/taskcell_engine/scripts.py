@@ -1,15 +1,12 @@
 """The terms in which nodes run scripts and read how they ended."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Literal
 
 from taskcell import Result, Verdict
 from taskcell_engine.errors import ScriptError
 
 Language = Literal["javascript", "python"]
 Mode = Literal["all_items", "each_item", "value"]
-HostFunction: TypeAlias = Callable[..., Awaitable[Any]]
-HostFunctions: TypeAlias = Mapping[str, HostFunction]
 
 
 def output_of(result: Result) -> bytes:

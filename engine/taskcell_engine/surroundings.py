@@ -3,19 +3,19 @@
 It reads only a workflow and an execution in n8n's shape, so it serves n8n's own run data too.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
 
-from taskcell import InvalidInput, Result, TaskcellError
+from taskcell import InvalidInput, Limits, Result, TaskcellError
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.errors import EngineFault, ExpressionError, NodeError
-from taskcell_engine.host_calls import host_functions
+from taskcell_engine.host_calls import FOR_EXPRESSIONS, FOR_SCRIPTS, host_functions
 from taskcell_engine.items import Item, JsonObject, Source
 from taskcell_engine.lineage import Lineage, Match
-from taskcell_engine.scripts import HostFunctions, Language, Mode
+from taskcell_engine.scripts import Language, Mode
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution, Ports, RunRecord
 from taskcell_engine.workflow import Node, Workflow
@@ -139,7 +139,8 @@ class Surroundings:
         mode: Mode = "value",
         variables: Mapping[str, object] | None = None,
         continue_on_error: bool = False,
-        functions: HostFunctions | None = None,
+        limits: Limits | None = None,
+        functions: Collection[str] = FOR_SCRIPTS,
     ) -> Result:
         """Run a script in a cell, with this context and the workflow's host functions."""
         context = {**self.context, "variables": variables} if variables else self.context
@@ -151,7 +152,8 @@ class Surroundings:
                 mode=mode,
                 isolation_key=self.scene.workflow.id,
                 context=msgspec.json.encode(context),
-                functions=host_functions(self, functions or {}),
+                functions=host_functions(self, functions),
+                limits=limits or Limits(),
                 on_log=self.log,
                 continue_on_error=continue_on_error,
             )
@@ -166,7 +168,7 @@ class Surroundings:
     async def run_javascript(
         self, code: str, items: Sequence[object], variables: Mapping[str, object] | None
     ) -> Result:
-        return await self.run_script(code, items, variables=variables)
+        return await self.run_script(code, items, variables=variables, functions=FOR_EXPRESSIONS)
 
     def _find(self, node: str) -> Node:
         if node not in self.scene.workflow.nodes:

@@ -1,8 +1,13 @@
 """The Code node, and the host functions that its scripts call."""
 
+import asyncio
+
 import pytest
 
 from taskcell_engine.items import Link, Source
+from taskcell_engine.plan import make_plan
+from taskcell_engine.services import Services
+from taskcell_engine.surroundings import Scene, Surroundings
 from tests.engine.flows import Flow, JumpingClock, Recorder, numbers, tagged
 
 pytestmark = pytest.mark.usefixtures("broker_env")
@@ -144,6 +149,19 @@ def test_files_are_stored_by_reference_and_read_back():
     file = ran.items("Make")[0].binary["data"]
     assert (file.data, file.mime_type, file.file_name) == (None, "text/csv", "rows.csv")
     assert ran.json() == [{"stored": "a,b", "own": "hi"}]
+
+
+def test_an_expression_cannot_reach_the_helpers_that_a_script_can():
+    async def calls_from(method):
+        async with Services() as services:
+            plan = make_plan(Flow().load())
+            scene = Scene(plan.workflow, plan.new_execution(), services)
+            view = Surroundings(scene, plan.nodes["Start"].node, [], None, 0, print)
+            code = "return helpers.prepareBinaryData(Buffer.from('a'))"
+            return await getattr(view, method)(code, [], variables=None)
+
+    assert asyncio.run(calls_from("run_script")).value["bytes"] == 1
+    assert "no function named" in asyncio.run(calls_from("run_javascript")).error.message
 
 
 def test_custom_data_is_bounded():

@@ -91,6 +91,13 @@ def test_a_loop_is_summed_up_after_its_first_runs(cli, file):
     assert done.stderr.splitlines()[-1].split() == ["Body", "ran", "45", "more", "time(s)"]
 
 
+def test_an_item_too_deep_to_print_gets_a_message(cli, file):
+    flow = Flow([{"n": 0}]).add("Wrap", "aggregate", aggregate="aggregateAllItemData")
+    done = cli("run", flow.connect("Wrap", "Wrap").save(file), "--json", "--max-node-runs", "6000")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "nested too deeply" in done.stderr
+
+
 def test_ctrl_c_cancels_and_still_prints_the_run(file):
     Flow().add("Wait", "wait", 1.1, amount=60).save(file)
     command = [sys.executable, "-m", "taskcell_cli", "run", file, "--json"]

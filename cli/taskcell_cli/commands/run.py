@@ -122,10 +122,12 @@ def command(**given: Any) -> None:
     except EngineFault as error:
         tell(f"taskcell could not run a script: {error}", "red")
         code = Exit.FAULT
-    if options.as_json:
-        print_json(run_json(scene))
-    elif code is Exit.OK:
-        print_json(last_items_json(scene))
+    try:
+        if options.as_json or code is Exit.OK:
+            print_json(run_json(scene) if options.as_json else last_items_json(scene))
+    except (RecursionError, TypeError, UnicodeEncodeError) as error:
+        tell(f"An item is nested too deeply, or holds what JSON cannot: {error}", "red")
+        code = Exit.FAILED
     sys.exit(code)
 
 
