@@ -116,6 +116,14 @@ def test_a_bad_regular_expression_is_named(broker_env):
     assert "regular expression: /(/" in error.message
 
 
+def test_a_runaway_regular_expression_is_stopped(broker_env):
+    backtracking = condition("string", "regex", right="^(a+)+$")
+    assert run_if([{"a": "a" * 60}], backtracking).json()
+    error = run_if([{"a": "a" * 60 + "!"}], backtracking).error
+    assert error.message.startswith("A regular expression did not finish")
+    assert "CPU" in error.message
+
+
 def test_an_unknown_operator_is_false_with_a_warning():
     ran = run_if([{"a": 2, "b": 1}], condition("number", "larger"))
     assert places(ran, 2) == [[], [0]]

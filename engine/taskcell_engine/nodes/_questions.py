@@ -5,10 +5,12 @@ data and are never evaluated.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Literal, TypeAlias
 
 import msgspec
 
+from taskcell import Limits
 from taskcell_engine.expressions import js
 from taskcell_engine.node import NodeError, NodeRun
 
@@ -30,17 +32,24 @@ async def ask_all(run: NodeRun, questions: Sequence[Question]) -> list[js.Value 
 
 
 async def _ask(run: NodeRun, questions: list[Question]) -> Iterable[js.Value | NodeError]:
+    has_pattern = any(question[0] in ("search", "replace") for question in questions)
+    limits = Limits(cpu_seconds=_cpu_seconds(questions)) if has_pattern else None
+    items = [{"json": {"questions": questions}}]
     try:
-        output = await run.script(_SCRIPT, [{"json": {"questions": questions}}], mode="value")
-        answers = _ANSWERS.decode(output)
+        answers = _ANSWERS.decode(await run.script(_SCRIPT, items, mode="value", limits=limits))
     except (NodeError, msgspec.DecodeError, RecursionError) as error:
-        has_pattern = any(name in ("search", "replace") for name, *_ in questions)
         job = "A regular expression" if has_pattern else "Reading a value"
         return [NodeError(f"{job} did not finish: {error}")] * len(questions)
     return [
         value if problem is None else NodeError(problem[:_MAX_MESSAGE_LENGTH])
         for value, problem in answers
     ]
+
+
+def _cpu_seconds(questions: list[Question]) -> float:
+    """Ample for any pattern that does not backtrack out of hand."""
+    characters = sum(map(len, chain.from_iterable(questions)))
+    return min(2 + len(questions) // 5_000 + characters // 5_000_000, 30)
 
 
 class Questions:
