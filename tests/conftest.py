@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from taskcell import Client
+from tests import accounts
 from tests.services import TASKCELL, BrokerProcess
 
 settings.register_profile(
@@ -60,3 +61,20 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def unprivileged():
+    with accounts.nobody() if os.geteuid() == 0 else accounts.current_user() as account:
+        yield account
+
+
+@pytest.fixture(scope="session", params=["root", "unprivileged"])
+def account(request):
+    if request.param == "unprivileged":
+        yield request.getfixturevalue("unprivileged")
+    elif os.geteuid() == 0:
+        with accounts.current_user() as account:
+            yield account
+    else:
+        pytest.skip("the tests are not running as root")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,11 +11,19 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from taskcell import Client
 from taskcell_broker.config import digest
 
 TASKCELL = [sys.executable, "-m", "taskcell_cli"]
+# The product has no switch for this, so a test that wants to reach the kernel patches one in.
+WITHOUT_LANGUAGE_LAYER = (
+    "import functools, taskcell_runner.runner as r;"
+    "r.RunnerSettings = functools.partial(r.RunnerSettings, language_layer=False);"
+    "import taskcell_cli.__main__"
+)
+BARE_TASKCELL = [sys.executable, "-c", WITHOUT_LANGUAGE_LAYER]
 
 
 def eventually(condition, seconds=30):
@@ -36,7 +45,7 @@ def is_alive(process):
 class Service:
     """A taskcell process whose log can be waited on."""
 
-    def __init__(self, *arguments, ready, env=None, command=TASKCELL, **popen):
+    def __init__(self, *arguments, ready, env=None, command=TASKCELL):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
@@ -45,7 +54,6 @@ class Service:
                 stdin=subprocess.DEVNULL,
                 stderr=log,
                 env={**os.environ, **(env or {})},
-                **popen,
             )
         try:
             self.greeting = self.wait_for(ready) if ready else None
@@ -91,6 +99,8 @@ class TenantBroker(BrokerProcess):
         self._config_folder = tempfile.TemporaryDirectory()
         self.config = Path(self._config_folder.name, "tenants.toml")
         self.config.write_text(tenants_file(tenants))
+        self.config.parent.chmod(0o755)  # the broker may run as another user
+        self.config.chmod(0o644)
         self._clients = []
         super().__init__("--config", self.config, *arguments, **options)
 
@@ -120,3 +130,10 @@ def tenants_file(tenants):
     for name, settings in tenants.items():
         lines += [f"[tenants.{name}]", f'tokens = ["{digest(name)}"]', settings]
     return "\n".join(lines)
+
+
+def require_program(name):
+    """CI installs every program that the tests use. Elsewhere, a test without its own is skipped."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import AsyncIterator
+from typing import Any
 
 import anyio
 import grpc
@@ -29,7 +30,7 @@ class BrokerService:
         self._sessions: set[SessionCaller] = set()
 
     def handlers(self) -> grpc.GenericRpcHandler:
-        methods = {
+        methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
             # On the wire it is unary. Writing the response ourselves tells us when it has left.
             "Run": grpc.unary_stream_rpc_method_handler(self._run, RunRequest.FromString),
             "Session": grpc.stream_stream_rpc_method_handler(

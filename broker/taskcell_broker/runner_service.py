@@ -22,6 +22,7 @@ class RunnerService:
         self._outboxes: set[Outbox] = set()
 
     def handlers(self) -> grpc.GenericRpcHandler:
+        connect: grpc.RpcMethodHandler[ConnectRequest, bytes]
         connect = grpc.stream_stream_rpc_method_handler(self._connect, ConnectRequest.FromString)
         return grpc.method_handlers_generic_handler(NAME, {"Connect": connect})
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from taskcell_runner.errors import CannotStartCell
 from taskcell_runner.inside.blueprint import REPLY, REQUEST, Blueprint, Request
@@ -25,6 +25,7 @@ _ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",  # each further arena takes 64 MiB of a task's address space
     "OPENBLAS_NUM_THREADS": "1",  # its pool of threads does not survive a fork
     "TZ": "UTC",
+    "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),  # some Pythons do not start without
 }
 _MAX_OPEN_REQUESTS = 64  # few enough that the socket always has room for them
 
@@ -45,10 +46,10 @@ class ForkServer:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._failure = ""
         with theirs:
-            self._control.send(marshal.dumps(_blueprint(recipe)))
+            self._control.send(marshal.dumps(cast(dict[str, Any], _blueprint(recipe))))
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-X", "utf8", "-c", _START, INSIDE.parent.parent],
-                stdin=theirs,
+                [sys.executable, "-I", "-S", "-X", "utf8", "-c", _START, str(INSIDE.parents[1])],
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=_ENVIRONMENT,
                 cwd="/",
@@ -92,8 +93,8 @@ class ForkServer:
             except OSError:
                 self.stop()
                 raise CannotStartCell(self._failure) from None
-            self._replies.append(reply := self._loop.create_future())
-            return await reply
+            self._replies.append(self._loop.create_future())
+            return await self._replies[-1]
 
     def _on_reply(self) -> None:
         try:

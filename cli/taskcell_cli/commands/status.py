@@ -72,8 +72,8 @@ def _render(status: GetStatusResponse) -> Group:
             f"{r.slots_used}/{r.slots}",
             f"{r.memory_mib_used:,}/{r.memory_mib:,}",
         )
-    notice = ["The broker is draining."] if status.draining else []
-    return Group(*notice, *([runners, ""] if status.runners else []), tenants)
+    tenants.caption = "The broker is draining." if status.draining else None
+    return Group(runners, "", tenants) if status.runners else Group(tenants)
 
 
 def _table(first: str, *others: str) -> Table:

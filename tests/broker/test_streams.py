@@ -1,0 +1,117 @@
+"""BrokerService as its proto describes it."""
+
+import grpc
+import pytest
+
+from taskcell.v1 import task_pb2 as pb
+from taskcell.v1.broker_pb2 import RunRequest
+from tests.broker.wire import ENDLESS, Wire, status_of, task
+from tests.services import TenantBroker, eventually
+
+
+@pytest.fixture(scope="module")
+def broker():
+    with TenantBroker({"a": "concurrency = 2", "b": ""}) as broker:
+        yield broker
+
+
+@pytest.fixture
+def wire(broker):
+    with Wire(broker, "a") as wire:
+        yield wire
+    eventually(lambda: status_of(broker, "a").running == 0)
+
+
+def test_run_is_unary_and_its_host_calls_fail(wire):
+    assert wire.run(task("print('x')\nreturn 1")).output == b"1"
+    result = wire.run(task("print('x')\nhost.f()"))
+    assert (result.verdict, result.logs) == (pb.VERDICT_SCRIPT_ERROR, ["x"])
+    assert "need a Session" in result.error.message
+
+
+@pytest.mark.parametrize("bad", [pb.Task(code="return []"), pb.Task(language=1, mode=9)])
+def test_a_malformed_task_is_an_rpc_error(wire, bad):
+    with pytest.raises(grpc.RpcError) as failure:
+        wire.run(bad)
+    assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize("language", [pb.LANGUAGE_PYTHON, pb.LANGUAGE_JAVASCRIPT])
+@pytest.mark.parametrize("fields", [{"items": b"[1"}, {"items": b'[{"n": 1}]'}, {"context": b"["}])
+def test_malformed_json_fails_its_task_by_name(wire, language, fields):
+    assert (
+        wire.run(pb.Task(language=language, code="return []", **fields)).error.type
+        == "InvalidInput"
+    )
+
+
+def test_cancel_ends_a_running_and_a_queued_task(wire):
+    stream = wire.session()
+    stream.start_endless(1)
+    stream.start_endless(2)
+    stream.submit(3, ENDLESS)
+    for task_id in (3, 1, 2):
+        stream.send(cancel=pb.Cancel(task_id=task_id))
+        finished = next(stream.events).finished
+        assert (finished.task_id, finished.result.verdict) == (task_id, pb.VERDICT_CANCELLED)
+
+
+def test_a_caller_that_goes_away_frees_its_slots(broker, wire):
+    stream = wire.session()
+    stream.start_endless(1)
+    unary = wire.stub.Run.future(RunRequest(task=task(ENDLESS)), metadata=wire.metadata)
+    eventually(lambda: status_of(broker, "a").running == 2)
+    stream.call.cancel()
+    unary.cancel()
+    eventually(lambda: status_of(broker, "a").running == 0, seconds=10)
+
+
+def test_a_task_number_means_nothing_on_another_stream(broker, wire):
+    stream = wire.session()
+    stream.submit(1, "return host.f()")
+    call = next(stream.events).host_call
+    with Wire(broker, "b") as stranger:
+        other = stranger.session()
+        for task_id in range(200):
+            other.send(host_reply=pb.HostReply(task_id=task_id, call_id=call.call_id, value=b"0"))
+            other.send(cancel=pb.Cancel(task_id=task_id))
+        other.close()
+        assert list(other.events) == []
+    assert status_of(broker, "a").waiting == 1
+    stream.send(host_reply=pb.HostReply(task_id=1, call_id=call.call_id, value=b"7"))
+    assert next(stream.events).finished.result.output == b"7"
+
+
+def test_after_a_half_close_tasks_finish_and_their_host_calls_fail(wire):
+    stream = wire.session()
+    stream.submit(1, "return 1")
+    stream.submit(2, "return host.f()")
+    stream.close()
+    ends = {e.finished.task_id: e.finished.result for e in stream.events if e.HasField("finished")}
+    assert ends[1].output == b"1"
+    assert "closed its side" in ends[2].error.message
+
+
+def test_a_refusal_leaves_the_stream_open_but_a_repeated_number_ends_it(wire):
+    stream = wire.session()
+    stream.submit(1, "", limits=pb.Limits(wall_seconds=-1))
+    assert next(stream.events).refused.code == grpc.StatusCode.INVALID_ARGUMENT.value[0]
+    stream.start_endless(1)
+    stream.submit(1, "return 1")
+    with pytest.raises(grpc.RpcError, match="number is taken"):
+        next(stream.events)
+
+
+def test_a_slow_reader_stalls_only_itself_and_loses_nothing(broker, wire):
+    before, count = status_of(broker, "a").finished, 60
+    stream = wire.session()
+    for task_id in range(count):
+        stream.submit(task_id, "return 'x' * (2 << 20)")
+    eventually(
+        lambda: (s := status_of(broker, "a")).finished > before and s.queued and not s.running
+    )
+    for tenant in "ab":
+        assert broker.client(tenant).run("return []").ok
+    assert status_of(broker, "a").finished - before < count / 2
+    stream.close()
+    assert sorted(event.finished.task_id for event in stream.events) == list(range(count))

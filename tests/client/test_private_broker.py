@@ -1,0 +1,65 @@
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from taskcell import BrokerUnavailable, Client, Limits, Verdict
+from tests.services import TASKCELL, eventually, is_alive
+
+ENDLESS = {"a.py": "print('up')\nwhile True: pass", "a.js": "console.log('up'); for (;;);"}
+
+
+def private_brokers():
+    children = (p for p in psutil.Process().children() if is_alive(p))
+    return [p for p in children if "taskcell_cli.private_broker" in p.cmdline()]
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_ending_a_command_leaves_no_process(tmp_path, name, number, code):
+    (script := tmp_path / name).write_text(ENDLESS[name])
+    with subprocess.Popen([*TASKCELL, "exec", script], stderr=subprocess.PIPE) as command:
+        assert command.stderr.readline() == b"up\n"
+        family = psutil.Process(command.pid).children(recursive=True)
+        assert len(family) >= 3  # the broker, a fork server and a cell
+        command.send_signal(number)
+        assert command.stderr.read() == b""
+    assert command.returncode == code
+    eventually(lambda: not any(map(is_alive, family)))
+
+
+def test_it_starts_at_the_first_task_and_ends_with_the_client():
+    with Client() as client:
+        assert private_brokers() == []
+        assert client.run("return []").ok
+        (broker,) = private_brokers()
+        family = [broker, *broker.children(recursive=True)]
+    assert not any(map(is_alive, family))
+
+
+def test_it_is_replaced_if_it_dies():
+    with Client() as client:
+        functions = {"kill": lambda: private_brokers()[0].kill()}
+        with pytest.raises(BrokerUnavailable):
+            client.run("host.kill()", functions=functions)
+        eventually(lambda: not private_brokers())
+        assert client.run("return []").ok
+
+
+def test_its_owner_may_raise_limits_as_far_as_the_machine_goes():
+    with Client() as client:
+        assert client.run("return []", limits=Limits(wall_seconds=600, log_bytes=2 << 20)).ok
+        error = client.run("return []", limits=Limits(memory_mib=2**31)).error
+    assert error.verdict == Verdict.NOT_STARTED
+    assert "memory" in error.message
+
+
+def test_a_program_that_never_closes_its_client_exits_quietly(tmp_path):
+    (tmp_path / "grpc.py").write_text("raise SystemExit('imported from the working folder')")
+    program = (
+        "from taskcell import Client; c = Client(); print(c.run('return 1', mode='value').value)"
+    )
+    done = subprocess.run([sys.executable, "-P", "-c", program], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n", b"")
