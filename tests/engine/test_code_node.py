@@ -32,7 +32,7 @@ def look_back(flow, node):
     "parameters",
     [
         {"jsCode": "return items.map((item) => ({ n: item.json.n * 2 }))"},
-        {"jsCode": "return { n: $json.n * 2 }", "mode": EACH, "language": "javascript"},
+        {"jsCode": "=return { n: $json.n * 2 }", "mode": EACH, "language": "javascript"},
         {"pythonCode": "return [{'n': i.json.n * 2} for i in _input.all()]", "language": "python"},
         {
             "pythonCode": "return {'n': _item['json']['n'] * 2}",

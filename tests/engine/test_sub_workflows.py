@@ -70,6 +70,10 @@ def test_inputs_are_converted_and_the_trigger_keeps_those_it_declares():
     assert "'size' is invalid" in run(caller(workflowInputs=inputs), called).error.message
 
 
+def test_a_trigger_that_would_empty_every_item_is_refused():
+    assert "declares no input" in run(caller(), sub(workflowInputs={})).error.message
+
+
 def test_a_failure_fails_the_caller_and_says_where():
     error = run(caller(), fails_above(1)).error
     assert (error.message, error.description) == ("big", "In 'Stop' of the sub-workflow 'sub'")

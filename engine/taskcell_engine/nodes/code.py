@@ -48,7 +48,8 @@ class Code(NodeType):
 async def _run_script(run: NodeRun, each: bool) -> bytes:
     python = run.param("language") in ("python", "pythonNative")
     return await run.script(
-        run.node.parameters["pythonCode" if python else "jsCode"],
+        # Code is never an expression, but some exports still mark it as one.
+        run.node.parameters["pythonCode" if python else "jsCode"].removeprefix("="),
         run.items,
         language="python" if python else "javascript",
         mode="each_item" if each else "all_items",

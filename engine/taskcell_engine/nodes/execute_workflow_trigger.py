@@ -33,6 +33,12 @@ class ExecuteWorkflowTrigger(NodeType):
             "returnOutput": Choice("lastRunOnly", "allRuns"),
         }
 
+    def refusals(self, node: Node) -> list[str]:
+        declares = node.version > 1 and node.parameters["inputSource"] == "workflowInputs"
+        if declares and not node.parameters["workflowInputs"]["values"]:
+            return ["it declares no input, so every item would be emptied"]
+        return []
+
     async def execute(self, run: NodeRun) -> Outputs:
         if run.version == 1 or run.param("inputSource") == "passthrough":
             return [run.items]
