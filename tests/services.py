@@ -133,7 +133,7 @@ def tenants_file(tenants):
 
 
 def require_program(name):
-    """CI installs every program that the tests use. Elsewhere, a test without its own is skipped."""
+    """CI installs every program that the tests use. Elsewhere, a missing one skips its test."""
     if not (path := shutil.which(name)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path

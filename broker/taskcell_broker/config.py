@@ -1,6 +1,7 @@
 """The tenants file. docs/broker.md explains each setting."""
 
 import hashlib
+import os
 import secrets
 import tomllib
 from collections.abc import Mapping
@@ -53,9 +54,6 @@ class Tenant(Section, frozen=True):
     npm_packages: tuple[NpmPackage, ...] = ()
     reuse_cells: Literal["none", "javascript", "all"] = "javascript"
     limits: Ceilings = Ceilings()
-
-
-_OWN_USER = Tenant(concurrency=1024, queue_seconds=3600)
 
 
 class _File(Section, frozen=True):
@@ -118,7 +116,12 @@ class Config:
         principals = {digest(token): Principal("local", is_operator=True)}
         if runner_token:
             principals[digest(runner_token)] = Principal(is_runner=True)
-        return cls({"local": _OWN_USER}, principals, is_private=not runner_token)
+        settings: dict[str, Any] = {"concurrency": 1024, "queue_seconds": 3600}
+        for key in ("python_packages", "npm_packages"):
+            if (names := os.environ.get(f"TASKCELL_{key.upper()}")) is not None:
+                settings[key] = names.replace(",", " ").split()
+        tenant = _convert(settings, Tenant, "in the TASKCELL_*_PACKAGES variables: ")
+        return cls({"local": tenant}, principals, is_private=not runner_token)
 
 
 def mint_token() -> str:

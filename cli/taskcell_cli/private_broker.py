@@ -6,6 +6,7 @@ import os
 import secrets
 import signal
 import sys
+from pathlib import Path
 
 import msgspec
 import uvloop
@@ -19,15 +20,16 @@ from taskcell_cli.embedded import embed
 from taskcell_runner.runner import Runner, RunnerSettings
 
 
-async def serve(parent: int, settings: RunnerSettings) -> None:
+async def _serve(parent: int) -> None:
+    # An abstract socket leaves no file behind after SIGKILL. Others can dial it, hence the token.
+    greeting = Greeting(f"unix-abstract:taskcell-{secrets.token_hex(16)}", mint_token())
+    node_modules = os.environ.get("TASKCELL_NODE_MODULES")
     try:
-        runner = Runner(settings)
+        server = Server(Broker(Config.for_own_user(greeting.token, None)))
+        runner = Runner(RunnerSettings(node_modules=Path(node_modules) if node_modules else None))
     except TaskcellError as error:
         _greet(Greeting(error=str(error)))
         return
-    # An abstract socket leaves no file behind after SIGKILL. Others can dial it, hence the token.
-    greeting = Greeting(f"unix-abstract:taskcell-{secrets.token_hex(16)}", mint_token())
-    server = Server(Broker(Config.for_own_user(greeting.token, None)))
     embed(runner, server.broker)
     server.listen(greeting.address)
     await server.grpc.start()
@@ -62,7 +64,7 @@ def _greet(greeting: Greeting) -> None:
 
 
 async def _main() -> None:
-    await serve(int(sys.argv[1]), RunnerSettings())
+    await _serve(int(sys.argv[1]))
     os._exit(0)  # the parent waits for us, and has no use for a tidy shutdown of gRPC
 
 

@@ -34,6 +34,7 @@ _OPTIONS = (
     click.option(
         "--node-modules",
         type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        envvar="TASKCELL_NODE_MODULES",
         help="The folder that holds the npm packages that tenants are allowed.",
     ),
     click.option(

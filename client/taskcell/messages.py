@@ -27,6 +27,7 @@ def task_message(code: str, items: bytes, options: Options) -> pb.Task:
         items=items,
         context=codec.encode_input("context", options.get("context", b"")),
         continue_on_error=options.get("continue_on_error", False),
+        leave_unpaired=options.get("leave_unpaired", False),
     )
     try:
         task.code = code

@@ -33,5 +33,6 @@ class Options(TypedDict, total=False):
     isolation_key: str
     context: Mapping[str, Any] | bytes
     continue_on_error: bool
+    leave_unpaired: bool
     functions: HostFunctions
     on_log: Callable[[str], object] | None

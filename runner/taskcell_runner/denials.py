@@ -54,7 +54,10 @@ except OSError as error:
     return errno.errorcode[error.errno]
 return "allowed"
 """,
-    pb.LANGUAGE_JAVASCRIPT: "try {{ {0.javascript} }} catch (e) {{ return e.code }} return 'allowed'",
+    pb.LANGUAGE_JAVASCRIPT: """
+try {{ {0.javascript} }} catch (error) {{ return error.code }}
+return "allowed"
+""",
 }
 _LIMITS = pb.Limits(
     wall_seconds=30, cpu_seconds=30, memory_mib=128, items_bytes=1024, result_bytes=1024

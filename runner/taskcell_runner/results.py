@@ -105,7 +105,7 @@ async def _join(items: Iterator[bytes], limit: int) -> bytes:
 
 def _items(frame: Frame, task: pb.Task) -> Iterator[bytes]:
     """Yields the JSON of each item, or nothing for one that is dropped."""
-    inputs = frame.number
+    inputs = 0 if task.leave_unpaired else frame.number
     if frame.kind is FromCell.VALUE:
         return iter([_lone_item(frame.payload, 0 if inputs else None)])
     lines = (line.rstrip() for line in io.BytesIO(frame.payload))

@@ -63,3 +63,10 @@ def test_a_program_that_never_closes_its_client_exits_quietly(tmp_path):
     )
     done = subprocess.run([sys.executable, "-P", "-c", program], cwd=tmp_path, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n", b"")
+
+
+def test_its_owner_allows_packages_through_the_environment(monkeypatch):
+    monkeypatch.setenv("TASKCELL_PYTHON_PACKAGES", "click, rich")
+    with Client() as client:
+        assert client.run("import click\nreturn []").ok
+        assert not client.run("import numpy\nreturn []").ok

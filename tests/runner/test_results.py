@@ -65,6 +65,11 @@ def test_what_is_not_items_is_named(client, language, value, words, index):
     assert words in error.message
 
 
+def test_a_caller_can_do_its_own_pairing(client):
+    value = [{"json": {}}, {"json": {}, "pairedItem": 0}]
+    assert returning(client, "python", value, leave_unpaired=True).items == [item({}), item({}, 0)]
+
+
 @both
 def test_a_script_that_forgets_to_return_is_told(client, language):
     assert "returned nothing" in client.run("1 + 1", language=language).error.message

@@ -24,39 +24,39 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16taskcell/v1/task.proto\x12\x0btaskcell.v1\"\xe5\x01\n\x04Task\x12\'\n\x08language\x18\x01 \x01(\x0e\x32\x15.taskcell.v1.Language\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.taskcell.v1.Mode\x12\r\n\x05items\x18\x04 \x01(\x0c\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.taskcell.v1.Limits\x12\x15\n\risolation_key\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x07 \x01(\x0c\x12\x19\n\x11\x63ontinue_on_error\x18\x08 \x01(\x08\x12\x0e\n\x06nested\x18\t \x01(\x08\"\x99\x01\n\x06Limits\x12\x14\n\x0cwall_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\x01\x12\x12\n\nmemory_mib\x18\x03 \x01(\r\x12\x13\n\x0bitems_bytes\x18\x04 \x01(\x04\x12\x14\n\x0cresult_bytes\x18\x05 \x01(\x04\x12\x11\n\tlog_bytes\x18\x06 \x01(\x04\x12\x12\n\nhost_calls\x18\x07 \x01(\r\"\xba\x01\n\x06Result\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.taskcell.v1.Verdict\x12\x0e\n\x06output\x18\x02 \x01(\x0c\x12!\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x12.taskcell.v1.Error\x12\x0c\n\x04logs\x18\x04 \x03(\t\x12!\n\x05usage\x18\x05 \x01(\x0b\x32\x12.taskcell.v1.Usage\x12%\n\x07timings\x18\x06 \x01(\x0b\x32\x14.taskcell.v1.Timings\"j\n\x05\x45rror\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x11\n\x04line\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nitem_index\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_lineB\r\n\x0b_item_index\"M\n\x05Usage\x12\x14\n\x0cwall_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\x01\x12\x19\n\x11peak_memory_bytes\x18\x03 \x01(\x04\"O\n\x07Timings\x12\x0e\n\x06queued\x18\x01 \x01(\x01\x12\x10\n\x08starting\x18\x02 \x01(\x01\x12\x0f\n\x07running\x18\x03 \x01(\x01\x12\x11\n\tfinishing\x18\x04 \x01(\x01\"&\n\x04Logs\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\r\n\x05lines\x18\x02 \x03(\t\"Q\n\x08HostCall\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\r\x12\x10\n\x08\x66unction\x18\x03 \x01(\t\x12\x11\n\targuments\x18\x04 \x01(\x0c\"n\n\tHostReply\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\r\x12\x0f\n\x05value\x18\x03 \x01(\x0cH\x00\x12#\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.taskcell.v1.ErrorH\x00\x42\t\n\x07outcome\"\x19\n\x06\x43\x61ncel\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\"@\n\x08\x46inished\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12#\n\x06result\x18\x02 \x01(\x0b\x32\x13.taskcell.v1.Result*R\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x13\n\x0fLANGUAGE_PYTHON\x10\x01\x12\x17\n\x13LANGUAGE_JAVASCRIPT\x10\x02*T\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMODE_ALL_ITEMS\x10\x01\x12\x12\n\x0eMODE_EACH_ITEM\x10\x02\x12\x0e\n\nMODE_VALUE\x10\x03*\x88\x03\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0e\n\nVERDICT_OK\x10\x01\x12\x18\n\x14VERDICT_SCRIPT_ERROR\x10\x02\x12\x1a\n\x16VERDICT_INVALID_RESULT\x10\x03\x12\x1b\n\x17VERDICT_WALL_TIME_LIMIT\x10\x04\x12\x1a\n\x16VERDICT_CPU_TIME_LIMIT\x10\x05\x12\x18\n\x14VERDICT_MEMORY_LIMIT\x10\x06\x12\x1d\n\x19VERDICT_RESULT_SIZE_LIMIT\x10\x07\x12\x15\n\x11VERDICT_LOG_LIMIT\x10\x08\x12\x1b\n\x17VERDICT_HOST_CALL_LIMIT\x10\t\x12\x13\n\x0fVERDICT_CRASHED\x10\n\x12\x15\n\x11VERDICT_CANCELLED\x10\x0b\x12\x17\n\x13VERDICT_NOT_STARTED\x10\x0c\x12\x17\n\x13VERDICT_RUNNER_LOST\x10\r\x12\x1a\n\x16VERDICT_INTERNAL_ERROR\x10\x0e\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16taskcell/v1/task.proto\x12\x0btaskcell.v1\"\xfd\x01\n\x04Task\x12\'\n\x08language\x18\x01 \x01(\x0e\x32\x15.taskcell.v1.Language\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.taskcell.v1.Mode\x12\r\n\x05items\x18\x04 \x01(\x0c\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.taskcell.v1.Limits\x12\x15\n\risolation_key\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x07 \x01(\x0c\x12\x19\n\x11\x63ontinue_on_error\x18\x08 \x01(\x08\x12\x0e\n\x06nested\x18\t \x01(\x08\x12\x16\n\x0eleave_unpaired\x18\n \x01(\x08\"\x99\x01\n\x06Limits\x12\x14\n\x0cwall_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\x01\x12\x12\n\nmemory_mib\x18\x03 \x01(\r\x12\x13\n\x0bitems_bytes\x18\x04 \x01(\x04\x12\x14\n\x0cresult_bytes\x18\x05 \x01(\x04\x12\x11\n\tlog_bytes\x18\x06 \x01(\x04\x12\x12\n\nhost_calls\x18\x07 \x01(\r\"\xba\x01\n\x06Result\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.taskcell.v1.Verdict\x12\x0e\n\x06output\x18\x02 \x01(\x0c\x12!\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x12.taskcell.v1.Error\x12\x0c\n\x04logs\x18\x04 \x03(\t\x12!\n\x05usage\x18\x05 \x01(\x0b\x32\x12.taskcell.v1.Usage\x12%\n\x07timings\x18\x06 \x01(\x0b\x32\x14.taskcell.v1.Timings\"j\n\x05\x45rror\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x11\n\x04line\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nitem_index\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x07\n\x05_lineB\r\n\x0b_item_index\"M\n\x05Usage\x12\x14\n\x0cwall_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x63pu_seconds\x18\x02 \x01(\x01\x12\x19\n\x11peak_memory_bytes\x18\x03 \x01(\x04\"O\n\x07Timings\x12\x0e\n\x06queued\x18\x01 \x01(\x01\x12\x10\n\x08starting\x18\x02 \x01(\x01\x12\x0f\n\x07running\x18\x03 \x01(\x01\x12\x11\n\tfinishing\x18\x04 \x01(\x01\"&\n\x04Logs\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\r\n\x05lines\x18\x02 \x03(\t\"Q\n\x08HostCall\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\r\x12\x10\n\x08\x66unction\x18\x03 \x01(\t\x12\x11\n\targuments\x18\x04 \x01(\x0c\"n\n\tHostReply\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0f\n\x07\x63\x61ll_id\x18\x02 \x01(\r\x12\x0f\n\x05value\x18\x03 \x01(\x0cH\x00\x12#\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.taskcell.v1.ErrorH\x00\x42\t\n\x07outcome\"\x19\n\x06\x43\x61ncel\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\"@\n\x08\x46inished\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12#\n\x06result\x18\x02 \x01(\x0b\x32\x13.taskcell.v1.Result*R\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x13\n\x0fLANGUAGE_PYTHON\x10\x01\x12\x17\n\x13LANGUAGE_JAVASCRIPT\x10\x02*T\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMODE_ALL_ITEMS\x10\x01\x12\x12\n\x0eMODE_EACH_ITEM\x10\x02\x12\x0e\n\nMODE_VALUE\x10\x03*\x88\x03\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0e\n\nVERDICT_OK\x10\x01\x12\x18\n\x14VERDICT_SCRIPT_ERROR\x10\x02\x12\x1a\n\x16VERDICT_INVALID_RESULT\x10\x03\x12\x1b\n\x17VERDICT_WALL_TIME_LIMIT\x10\x04\x12\x1a\n\x16VERDICT_CPU_TIME_LIMIT\x10\x05\x12\x18\n\x14VERDICT_MEMORY_LIMIT\x10\x06\x12\x1d\n\x19VERDICT_RESULT_SIZE_LIMIT\x10\x07\x12\x15\n\x11VERDICT_LOG_LIMIT\x10\x08\x12\x1b\n\x17VERDICT_HOST_CALL_LIMIT\x10\t\x12\x13\n\x0fVERDICT_CRASHED\x10\n\x12\x15\n\x11VERDICT_CANCELLED\x10\x0b\x12\x17\n\x13VERDICT_NOT_STARTED\x10\x0c\x12\x17\n\x13VERDICT_RUNNER_LOST\x10\r\x12\x1a\n\x16VERDICT_INTERNAL_ERROR\x10\x0e\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'taskcell.v1.task_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LANGUAGE']._serialized_start=1212
-  _globals['_LANGUAGE']._serialized_end=1294
-  _globals['_MODE']._serialized_start=1296
-  _globals['_MODE']._serialized_end=1380
-  _globals['_VERDICT']._serialized_start=1383
-  _globals['_VERDICT']._serialized_end=1775
+  _globals['_LANGUAGE']._serialized_start=1236
+  _globals['_LANGUAGE']._serialized_end=1318
+  _globals['_MODE']._serialized_start=1320
+  _globals['_MODE']._serialized_end=1404
+  _globals['_VERDICT']._serialized_start=1407
+  _globals['_VERDICT']._serialized_end=1799
   _globals['_TASK']._serialized_start=40
-  _globals['_TASK']._serialized_end=269
-  _globals['_LIMITS']._serialized_start=272
-  _globals['_LIMITS']._serialized_end=425
-  _globals['_RESULT']._serialized_start=428
-  _globals['_RESULT']._serialized_end=614
-  _globals['_ERROR']._serialized_start=616
-  _globals['_ERROR']._serialized_end=722
-  _globals['_USAGE']._serialized_start=724
-  _globals['_USAGE']._serialized_end=801
-  _globals['_TIMINGS']._serialized_start=803
-  _globals['_TIMINGS']._serialized_end=882
-  _globals['_LOGS']._serialized_start=884
-  _globals['_LOGS']._serialized_end=922
-  _globals['_HOSTCALL']._serialized_start=924
-  _globals['_HOSTCALL']._serialized_end=1005
-  _globals['_HOSTREPLY']._serialized_start=1007
-  _globals['_HOSTREPLY']._serialized_end=1117
-  _globals['_CANCEL']._serialized_start=1119
-  _globals['_CANCEL']._serialized_end=1144
-  _globals['_FINISHED']._serialized_start=1146
-  _globals['_FINISHED']._serialized_end=1210
+  _globals['_TASK']._serialized_end=293
+  _globals['_LIMITS']._serialized_start=296
+  _globals['_LIMITS']._serialized_end=449
+  _globals['_RESULT']._serialized_start=452
+  _globals['_RESULT']._serialized_end=638
+  _globals['_ERROR']._serialized_start=640
+  _globals['_ERROR']._serialized_end=746
+  _globals['_USAGE']._serialized_start=748
+  _globals['_USAGE']._serialized_end=825
+  _globals['_TIMINGS']._serialized_start=827
+  _globals['_TIMINGS']._serialized_end=906
+  _globals['_LOGS']._serialized_start=908
+  _globals['_LOGS']._serialized_end=946
+  _globals['_HOSTCALL']._serialized_start=948
+  _globals['_HOSTCALL']._serialized_end=1029
+  _globals['_HOSTREPLY']._serialized_start=1031
+  _globals['_HOSTREPLY']._serialized_end=1141
+  _globals['_CANCEL']._serialized_start=1143
+  _globals['_CANCEL']._serialized_end=1168
+  _globals['_FINISHED']._serialized_start=1170
+  _globals['_FINISHED']._serialized_end=1234
 # @@protoc_insertion_point(module_scope)

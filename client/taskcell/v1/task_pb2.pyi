@@ -152,6 +152,7 @@ class Task(_message.Message):
     CONTEXT_FIELD_NUMBER: _builtins.int
     CONTINUE_ON_ERROR_FIELD_NUMBER: _builtins.int
     NESTED_FIELD_NUMBER: _builtins.int
+    LEAVE_UNPAIRED_FIELD_NUMBER: _builtins.int
     language: Global___Language.ValueType
     code: _builtins.str
     """The body of a function: `return` and `await` work at its top level. At most 1 MiB."""
@@ -174,6 +175,10 @@ class Task(_message.Message):
     of the tenant's queue, and ends at once as VERDICT_NOT_STARTED rather than wait for a cell
     that a waiting task holds.
     """
+    leave_unpaired: _builtins.bool
+    """With MODE_ALL_ITEMS, a returned item that has no `pairedItem` is given one if there was one
+    input item, one output item, or equally many. This leaves such items as they are.
+    """
     @_builtins.property
     def limits(self) -> Global___Limits: ...
     def __init__(
@@ -188,10 +193,11 @@ class Task(_message.Message):
         context: _builtins.bytes = ...,
         continue_on_error: _builtins.bool = ...,
         nested: _builtins.bool = ...,
+        leave_unpaired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "context", b"context", "continue_on_error", b"continue_on_error", "isolation_key", b"isolation_key", "items", b"items", "language", b"language", "limits", b"limits", "mode", b"mode", "nested", b"nested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "context", b"context", "continue_on_error", b"continue_on_error", "isolation_key", b"isolation_key", "items", b"items", "language", b"language", "leave_unpaired", b"leave_unpaired", "limits", b"limits", "mode", b"mode", "nested", b"nested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
