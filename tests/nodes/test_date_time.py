@@ -138,6 +138,11 @@ def test_version_1_says_that_it_leaves_out_items_without_a_date():
     assert "Left out" in ran.warnings()[0]
 
 
+def test_a_duration_that_is_no_number_is_an_error():
+    parameters = {"operation": "addToDate", "magnitude": "2024-01-01", "duration": "={{ 0 / 0 }}"}
+    assert "NaN" in run_node("dateTime", [{}], 2, **parameters).error.message
+
+
 def test_an_unknown_unit_is_refused_by_name():
     with pytest.raises(WorkflowError, match="fortnights"):
         results([0], operation="addToDate", timeUnit="fortnights")

@@ -189,7 +189,7 @@ def workbook(cells, dimension="A1:C4", padding=0):
         "</workbook>",
         "xl/worksheets/sheet1.xml": f'<worksheet {main}><dimension ref="{dimension}"/>'
         f"<sheetData>{data}</sheetData></worksheet>",
-        "padding": bytes(padding),
+        "padding.xml": bytes(padding),
     }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -229,6 +229,12 @@ def test_a_sparse_sheet_is_refused_unless_a_range_is_chosen(broker_env):
 
 def test_a_zip_bomb_is_refused():
     assert "128 MiB" in extract(workbook(CELLS, padding=2**27), "xlsx").error.message
+
+
+def test_an_archive_that_understates_its_size_is_refused():
+    true_size, false_size = (size.to_bytes(4, "little") for size in (1_234_567, 10))
+    forged = workbook(CELLS, padding=1_234_567).replace(true_size, false_size)
+    assert "not an xlsx workbook" in extract(forged, "xlsx").error.message
 
 
 def test_xlsx_errors_name_the_cause(broker_env):

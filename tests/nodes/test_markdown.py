@@ -43,9 +43,10 @@ def test_the_result_joins_a_copy_of_the_fields_and_files_are_dropped():
     ("options", "expected"),
     [
         ({}, "# T\n\n* _a\\_b_"),
-        ({"bulletMarker": "-", "emDelimiter": "*", "ignore": "p, h1"}, "- *a\\_b*"),
+        ({"bulletMarker": "-", "emDelimiter": "*"}, "# T\n\n- *a\\_b*"),
+        ({"ignore": "img, em"}, "# T"),
         ({"textReplace": {"values": [{"pattern": "T", "replacement": "U"}]}}, "# U\n\n* _a\\_b_"),
-        ({"globalEscape": {"value": {"pattern": "b"}}}, "# T\n\n* _a__"),
+        ({"globalEscape": {"value": {"pattern": "b"}}}, "# T\n\n* _a_"),
     ],
 )
 def test_to_markdown(options, expected):
@@ -54,12 +55,12 @@ def test_to_markdown(options, expected):
 
 
 def test_bad_items_fail_one_by_one():
-    deep = "<div>" * 20_000 + "x" + "</div>" * 20_000
+    deep = "<div>" * 100_000
     number, nested, good = continuing(
         "markdown", [{"t": 5}, {"t": deep}, {"t": "a"}], html=TEXT
     ).json()
     assert "not text" in number["error"]
-    assert "nested" in nested["error"]
+    assert "more than 256 levels" in nested["error"]
     assert good["data"] == "a"
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from taskcell_engine.nodes import _formats
 from tests.engine.flows import run_node
 from tests.nodes.files import continuing
 
@@ -66,6 +67,12 @@ def test_no_bad_item_disappears():
     assert "no field named 'data'" in missing["error"]
     assert "no element" in empty["error"]
     assert (good, [item.paired for item in ran.items()]) == ({"a": "1"}, [0, 1, 2, 3])
+
+
+def test_a_large_run_is_split_into_tasks_and_keeps_its_order(monkeypatch):
+    monkeypatch.setattr(_formats, "BATCH_ITEMS", 2)
+    items = [{"data": f"<a>{n}</a>"} if n != 2 else {} for n in range(6)]
+    assert [item.get("a") for item in continuing("xml", items).json()] == [*"01", None, *"345"]
 
 
 def test_writing():

@@ -1,10 +1,11 @@
-"""Hands a node's items to a format's JavaScript library, in one cell task.
+"""Hands a node's items to a format's JavaScript library, which runs in a cell.
 
 Only these libraries give n8n's output to the letter, and the cell bounds the time and memory that
 a hostile document can take. The other side is `realm/formats` in the JavaScript cell.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -14,6 +15,10 @@ from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
 from taskcell_engine.node_run import Produced
 
 _SCRIPT = "return $convertEach(converter, shared)"
+
+# A larger run takes several tasks, so that a cell's limits bound a document, not the item count.
+BATCH_ITEMS = 10_000
+BATCH_BYTES = 8 * 2**20
 
 
 class _Outcome(msgspec.Struct, gc=False):
@@ -31,8 +36,8 @@ class Converter:
     name: str
     failure: str
 
-    async def once(self, run: NodeRun, arguments: JsonObject) -> js.Value:
-        (outcome,) = await self._call(run, [_sendable(arguments)], {})
+    async def once(self, run: NodeRun, arguments: JsonObject, options: js.Value) -> js.Value:
+        (outcome,) = await self._call(run, [arguments], {"options": _sendable(options)})
         return self._value_of(outcome)
 
     async def each(
@@ -72,16 +77,30 @@ class Converter:
     async def _call(
         self, run: NodeRun, jobs: list[JsonObject], shared: JsonObject
     ) -> list[_Outcome]:
-        if not jobs:
-            return []
         variables = {"converter": self.name, "shared": shared}
-        items = [Item(job) for job in jobs]
-        return _OUTCOMES.decode(await run.script(_SCRIPT, items, mode="value", variables=variables))
+        outcomes: list[_Outcome] = []
+        for batch in _batches(jobs):
+            output = await run.script(_SCRIPT, batch, mode="value", variables=variables)
+            outcomes += _OUTCOMES.decode(output)
+        return outcomes
 
     def _value_of(self, outcome: _Outcome) -> js.Value:
         if outcome.error is not None:
             raise NodeError(f"{self.failure}: {outcome.error}")
         return outcome.value
+
+
+def _batches(jobs: list[JsonObject]) -> Iterator[list[msgspec.Raw]]:
+    batch: list[msgspec.Raw] = []
+    size = 0
+    for job in jobs:
+        batch.append(msgspec.Raw(msgspec.json.encode(Item(job))))
+        size += len(batch[-1])
+        if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _sendable(value: js.Value) -> js.Value:
@@ -90,4 +109,7 @@ def _sendable(value: js.Value) -> js.Value:
         return {"$date": value.epoch_ms, "zone": value.zone}
     if isinstance(value, dict):
         return {key: _sendable(each) for key, each in value.items() if each is not js.UNDEFINED}
-    return value
+    if isinstance(value, list):
+        return [None if each is js.UNDEFINED else _sendable(each) for each in value]
+    # As null, NaN would pass for zero.
+    return js.to_string(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -31,10 +31,11 @@ _TAG_START = re.compile(r"<[A-Za-z/!?]")
 
 
 def render(run: NodeRun) -> str:
+    readers = {name: run.reader(f"options.{name}") for name in OPTIONS.schema}
     styled = not js.truthy(run.param("options.customStyling"))
 
     def option(name: str, index: int = 0) -> str:
-        value = run.param(f"options.{name}", index)
+        value = readers[name](index)
         return js.to_string(value) if js.truthy(value) else ""
 
     def opening(tag: str, attributes: str) -> str:
@@ -63,6 +64,8 @@ def _content(value: js.Value) -> str:
 
 def _as_text(text: str) -> str:
     """Escaped if a browser would take any of it for markup, so `R&D` stays as n8n writes it."""
+    if "<" not in text and "&" not in text:
+        return text
     if _TAG_START.search(text) or "&#" in text or html.unescape(text) != text:
         return html.escape(text, quote=False)
     return text

@@ -1,9 +1,13 @@
 // HTML to Markdown.
+import { load } from "#core";
 import { NodeHtmlMarkdown } from "node-html-markdown";
 
 import { rememberLast } from "../remember.js";
 
 /** @typedef {{ pattern?: string, replacement?: string }} Rule */
+
+/** Up to this length, a page is converted quickly however it is nested. */
+const SHORT_PAGE = 2048;
 
 /** @param {Rule} rule */
 const pair = ({ pattern = "", replacement = "" }) => [pattern, replacement];
@@ -28,5 +32,7 @@ const converterFor = rememberLast((/** @type {Record<string, any>} */ written) =
 /** @param {{ html: unknown, options: Record<string, any> }} job */
 export function toMarkdown({ html, options }) {
   if (typeof html !== "string") throw new TypeError("it is not text");
+  // The converter's own parser has no limit on nesting, and is quadratic in unclosed tags.
+  if (html.length > SHORT_PAGE) load("formats/html").parse(html);
   return converterFor(options).translate(html);
 }

@@ -15,7 +15,7 @@ import { rememberLast } from "../remember.js";
  */
 
 /** @param {string} page */
-function parse(page) {
+export function parse(page) {
   let depth = 0;
   const onItemPush = () => checkDepth(++depth);
   const onItemPop = () => depth--;

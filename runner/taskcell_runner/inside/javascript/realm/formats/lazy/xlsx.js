@@ -1,6 +1,12 @@
 // Excel workbooks, which travel as base64. No formula is ever written or calculated.
-import { read as readWorkbook, utils, write as writeWorkbook } from "@e965/xlsx";
+import { ask, load } from "#core";
 import { Buffer } from "buffer";
+
+// SheetJS uses `Buffer` only if it finds Node's version as it loads. Otherwise it keeps a file as
+// lists of numbers, which takes several times the memory.
+const sheetjs = { exports: /** @type {typeof import("./sheetjs.js")} */ ({}) };
+ask("bundle", "formats/sheetjs")({ versions: { node: "20" } })(sheetjs.exports, load, sheetjs);
+const { read: readWorkbook, utils, write: writeWorkbook } = sheetjs.exports;
 
 /** @typedef {import("@e965/xlsx").WorkSheet} Sheet */
 /** @typedef {import("@e965/xlsx").Range} Range */
@@ -50,7 +56,7 @@ function chosenRange(sheet, written) {
  */
 export function read({ content, options }) {
   const { SheetNames: names, Sheets: sheets } = readWorkbook(Buffer.from(content, "base64"), {
-    type: "array",
+    type: "buffer",
     dense: true,
     sheets: options.sheetName || 0,
     cellFormula: false,
@@ -97,11 +103,12 @@ export function write({ columns, rows, options }) {
   const sheet = utils.aoa_to_sheet(cells, { dense: true });
   const workbook = { SheetNames: [name], Sheets: { [name]: sheet } };
   const bytes = writeWorkbook(workbook, {
-    type: "array",
+    type: "buffer",
+    bookType: "xlsx",
     compression: options.compression,
     bookSST,
   });
-  return Buffer.from(bytes).toString("base64");
+  return bytes.toString("base64");
 }
 
 /** @param {unknown} value */

@@ -1,0 +1,1 @@
+export { read, utils, write } from "@e965/xlsx";
