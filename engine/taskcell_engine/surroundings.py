@@ -156,6 +156,8 @@ class Surroundings:
                 limits=limits or Limits(),
                 on_log=self.log,
                 continue_on_error=continue_on_error,
+                # The engine guesses missing links itself, as it knows the whole input and output.
+                leave_unpaired=True,
             )
         except InvalidInput as error:
             raise NodeError(f"The script cannot be run: {error}") from error

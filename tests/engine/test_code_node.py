@@ -73,9 +73,12 @@ def test_a_retry_stops_at_the_first_success():
     assert flow.run(clock=JumpingClock()).json() == [{"tries": 2}]
 
 
+@pytest.mark.parametrize("language", ["javaScript", "python"])
 @pytest.mark.parametrize(("settings", "tries"), [({}, {}), (CONTINUE, {"tries": 1})])
-def test_static_data_outlives_an_error_only_if_the_node_continues(settings, tries):
-    ran = run_js("$getWorkflowStaticData('global').tries = 1; throw Error('no')", settings=settings)
+def test_static_data_outlives_an_error_only_if_the_node_continues(language, settings, tries):
+    code = "$getWorkflowStaticData('global').tries = 1; throw Error('no')"
+    python = "_getWorkflowStaticData('global')['tries'] = 1\nraise ValueError('no')"
+    ran = run_js(code, settings=settings, language=language, pythonCode=python)
     assert ran.execution.static_data["global"] == tries
 
 
@@ -91,6 +94,11 @@ def test_an_error_beside_json_replaces_it_and_a_bad_link_is_only_a_warning():
     ran = run_js("return [{ json: { a: 1 }, error: { message: 'no' }, pairedItem: { item: 'x' } }]")
     assert (ran.json(), ran.items()[0].links) == ([{"error": "no"}], ())
     assert "pairedItem" in ran.warnings()[0]
+
+
+def test_with_an_error_output_new_items_are_not_linked_by_position():
+    ran = run_js("return [{}, {}]", numbers(2), settings={"onError": "continueErrorOutput"})
+    assert [item.paired for item in ran.items()] == [None, None]
 
 
 def test_items_taken_from_an_earlier_node_link_to_it():

@@ -39,9 +39,6 @@ class Code(NodeType):
             if error.threw:
                 _restore(run, static_data)
             raise
-        if not each and (run.node.execute_once or run.has_error_output):
-            # A bare number is the runner's guess. Here n8n guesses by other rules: the engine's.
-            items = [item.linked(None) if isinstance(item.paired, int) else item for item in items]
         return [items]
 
 

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -44,7 +45,7 @@ class Task:
     def run(self, receive: Callable[[], bytes]) -> Outcome:
         """`receive` gives the code, context and items, whose bytes are dropped once decoded."""
         source, workflow = self._load(receive(), receive(), receive())
-        settings, count = self._settings, len(workflow.items)
+        settings = self._settings
         program = Program(
             source,
             workflow,
@@ -52,16 +53,25 @@ class Task:
             packages=settings.packages,
             language_layer=settings.language_layer,
         )
-        if settings.mode == "eachItem":
-            outcome = Outcome(FromCell.ENTRIES, self._run_each(program, workflow, count), count)
-        else:
-            result = self._kept = program.run()
-            if settings.mode == "allItems" and (entries := codec.as_entries(result)) is not None:
-                outcome = Outcome(FromCell.ENTRIES, codec.encode_lines(entries), count)
-            else:
-                outcome = Outcome(FromCell.VALUE, codec.encode(result), count)
+        try:
+            outcome = self._run_program(program, workflow)
+        except Exception as error:
+            if not errors.is_out_of_memory(error):
+                # A failure to save must not hide the script's own error.
+                with suppress(Exception):
+                    workflow.save_changes()
+            raise
         workflow.save_changes()
         return outcome
+
+    def _run_program(self, program: Program, workflow: Workflow) -> Outcome:
+        mode, count = self._settings.mode, len(workflow.items)
+        if mode == "eachItem":
+            return Outcome(FromCell.ENTRIES, self._run_each(program, workflow, count), count)
+        result = self._kept = program.run()
+        if mode == "allItems" and (entries := codec.as_entries(result)) is not None:
+            return Outcome(FromCell.ENTRIES, codec.encode_lines(entries), count)
+        return Outcome(FromCell.VALUE, codec.encode(result), count)
 
     def _load(self, code: bytes, context: bytes, items: bytes) -> tuple[str, Workflow]:
         gc.disable()  # JSON has no cycles, so the collector would only waste time on it
