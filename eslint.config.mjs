@@ -25,5 +25,5 @@ export default [
     files: [`${CELL}/realm/**`],
     languageOptions: { globals: { WebAssembly: "readonly" } },
   },
-  { files: ["scripts/**"], languageOptions: { globals: globals.node } },
+  { files: ["scripts/**", "examples/**"], languageOptions: { globals: globals.node } },
 ];

@@ -109,8 +109,9 @@ class AsyncClient:
         if self._session and self._session.takes_tasks:
             return self._session
         self._check_open()
-        if not self._address and (not self._private or self._private.has_ended):
-            self._private = PrivateBroker()
+        # A private broker ends a session only by dying.
+        if not self._address and (not self._private or self._private.has_ended or self._session):
+            self._private, self._session = PrivateBroker(), None
         # Importing gRPC takes 60 ms. Here that overlaps with the private broker's start, and a
         # program that never runs a task is spared it.
         from taskcell.session import Session

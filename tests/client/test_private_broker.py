@@ -44,7 +44,6 @@ def test_it_is_replaced_if_it_dies():
         functions = {"kill": lambda: private_brokers()[0].kill()}
         with pytest.raises(BrokerUnavailable):
             client.run("host.kill()", functions=functions)
-        eventually(lambda: not private_brokers())
         assert client.run("return []").ok
 
 
