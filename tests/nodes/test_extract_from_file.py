@@ -221,6 +221,11 @@ def test_a_sheet_that_misstates_its_size_is_read_in_full(broker_env, dimension):
     assert extract(workbook(CELLS, dimension), "xlsx").json() == ROWS
 
 
+def test_a_long_sheet(broker_env):
+    cells = {"A1": "n", **{f"A{n + 2}": f"{n:500}é" for n in range(2500)}}
+    assert [row["n"] for row in extract(workbook(cells), "xlsx").json()] == [*cells.values()][1:]
+
+
 def test_a_sparse_sheet_is_refused_unless_a_range_is_chosen(broker_env):
     sparse = workbook({**CELLS, "XFD1048576": 1})
     assert "more than 10,000,000 cells" in extract(sparse, "xlsx").error.message
