@@ -36,7 +36,9 @@ def token_in(path):
 def test_the_image_is_not_root_and_installs_extras_that_exist():
     assert re.findall(r"^USER (\d+)", DOCKERFILE, re.MULTILINE) == ["10001"]
     assert json.loads(re.search(r"^ENTRYPOINT (.*)", DOCKERFILE, re.MULTILINE)[1]) == ["taskcell"]
-    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
     assert set(re.search(r"/source\[(.*)\]", DOCKERFILE)[1].split(",")) == extras.keys() - {"dev"}
 
 
@@ -71,6 +73,9 @@ def test_the_services_commands_run_unprivileged_with_nowhere_to_write(folder, un
         address = broker.greeting["address"]
         env = {"TASKCELL_TOKEN": token_in(folder / "secrets/runner.env")}
         token, tls = token_in(folder / "secrets/tenant.env"), Tls(ca=mounted / "cert.pem")
-        with start("runner", "connected", address, env), Client(address, token=token, tls=tls) as client:
+        with (
+            start("runner", "connected", address, env),
+            Client(address, token=token, tls=tls) as client,
+        ):
             for language in ("python", "javascript"):
                 assert client.run("return 7", language=language, mode="value").value == 7

@@ -5,7 +5,7 @@ import contextlib
 import os
 import signal
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, Self, cast
 
 from taskcell_runner.errors import CannotStartCell
@@ -16,6 +16,7 @@ from taskcell_runner.process import Footprint, Process
 from taskcell_runner.runtimes.recipe import Recipe
 
 _STDERR_BYTES = 8192
+_FRAMES_PER_TURN = 128
 
 
 class Listener(Protocol):
@@ -127,19 +128,7 @@ class Cell(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        try:
-            for frame in self._reader.feed(data):
-                if self._listener:
-                    self._listener.on_frame(frame)
-                elif not self.is_doomed:
-                    self.is_ready = True
-                    if self.on_ready:
-                        self.on_ready()
-        except BadFrame as violation:
-            if self._listener:
-                self._listener.on_violation(violation)
-            self.kill()
-            self._transport.abort()
+        self._deliver(self._reader.feed(data))
 
     def eof_received(self) -> None:
         self._transport.abort()  # closing would wait for it to read what is unsent
@@ -147,6 +136,30 @@ class Cell(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.kill()
         self._hung_up.set()
+
+    def _deliver(self, frames: Iterator[Frame]) -> None:
+        """A flood of tiny frames is taken a few at a time, between the runner's other work."""
+        try:
+            for count, frame in enumerate(frames, 1):
+                self._dispatch(frame)
+                if count == _FRAMES_PER_TURN:
+                    self._transport.pause_reading()
+                    asyncio.get_running_loop().call_soon(self._deliver, frames)
+                    return
+            self._transport.resume_reading()
+        except BadFrame as violation:
+            if self._listener:
+                self._listener.on_violation(violation)
+            self.kill()
+            self._transport.abort()
+
+    def _dispatch(self, frame: Frame) -> None:
+        if self._listener:
+            self._listener.on_frame(frame)
+        elif frame.kind is FromCell.READY and not self.is_doomed:
+            self.is_ready = True
+            if self.on_ready:
+                self.on_ready()
 
     def _allowance(self, kind: FromCell) -> int | None:
         if self._listener:

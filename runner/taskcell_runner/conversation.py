@@ -38,6 +38,8 @@ class Conversation:
         self._log_bytes_left = limits.log_bytes
         self._calls_left = limits.host_calls
         self._open_calls: dict[int, int] = {}  # the size of each
+        # A cell sets an alarm only to wait for a frame, so each frame that we send earns it one.
+        self._alarms_left = MAX_OPEN_CALLS
         self._alarm: asyncio.TimerHandle | None = None
 
     def open(self, *, language_layer: bool) -> None:
@@ -73,7 +75,7 @@ class Conversation:
             kind, payload = _refusal(reply.error.type or "Error", reply.error.message)
         if len(payload) > self._limits.items_bytes:
             kind, payload = _refusal("RangeError", "the reply is larger than the limit on items")
-        self._cell.send(frames.encode(kind, payload, reply.call_id))
+        self._send(kind, payload, reply.call_id)
 
     def allowance(self, kind: FromCell) -> int | None:
         match kind:
@@ -88,7 +90,7 @@ class Conversation:
             case FromCell.ERROR:
                 return MAX_ERROR_BYTES
             case FromCell.ALARM:
-                return 0
+                return 0 if self._alarms_left else None
             case FromCell.READY:
                 return None
 
@@ -138,9 +140,14 @@ class Conversation:
     def _set_alarm(self, seconds: float) -> None:
         if self._alarm:
             self._alarm.cancel()
+        self._alarms_left -= 1
         self._alarm = self._loop.call_later(
-            max(seconds, _MIN_ALARM_SECONDS), self._cell.send, frames.encode(ToCell.WAKE)
+            max(seconds, _MIN_ALARM_SECONDS), self._send, ToCell.WAKE
         )
+
+    def _send(self, kind: ToCell, payload: bytes = b"", number: int = 0) -> None:
+        self._alarms_left += 1
+        self._cell.send(frames.encode(kind, payload, number))
 
 
 def _refusal(error_type: str, message: str) -> tuple[ToCell, bytes]:

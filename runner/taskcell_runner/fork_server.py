@@ -46,7 +46,7 @@ class ForkServer:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._failure = ""
         with theirs:
-            self._control.send(marshal.dumps(cast(dict[str, Any], _blueprint(recipe))))
+            self._control.send(marshal.dumps(cast(dict[str, Any], blueprint_of(recipe))))
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-X", "utf8", "-c", _START, str(INSIDE.parents[1])],
                 stdin=theirs.fileno(),
@@ -107,7 +107,7 @@ class ForkServer:
             reply.set_result(answer)
 
 
-def _blueprint(recipe: Recipe) -> Blueprint:
+def blueprint_of(recipe: Recipe) -> Blueprint:
     from taskcell_runner import syscalls  # needs libseccomp, whose absence `kernel` explains
 
     return Blueprint(

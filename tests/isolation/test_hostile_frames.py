@@ -29,6 +29,8 @@ CASES = {
         frame(FromCell.ERROR, b'{"type":"","message":"","verdict":"ok"}'),
         Verdict.CRASHED,
     ),
+    "alarm flood": (frame(FromCell.ALARM, number=10**6) * 1000, Verdict.CRASHED),
+    "log flood": (frame(FromCell.LOG) * 70_000, Verdict.LOG_LIMIT),
     "nameless call": (frame(FromCell.CALL, b"[]"), Verdict.CRASHED),
     "repeated call": (frame(FromCell.CALL, b"f\n[]", 1) * 2, Verdict.CRASHED),
     "too many calls": (

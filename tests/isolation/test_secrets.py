@@ -96,3 +96,13 @@ def test_an_idle_cell_is_stopped_and_wakes_for_its_next_task(bare):
     pid = run()
     eventually(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
     assert run() == pid
+
+
+def test_the_built_ins_of_nodes_own_realm_are_frozen(bare):
+    code = """
+        const host = Object.getPrototypeOf(require('util').promisify);
+        const prototypes = [host, Object.getPrototypeOf(host), Object.getPrototypeOf(process.argv)];
+        return [...prototypes, Object.prototype].map(Object.isFrozen);
+    """
+    frozen = bare.client("a").run(code, language="javascript", mode="value").value
+    assert frozen == [True, True, True, False]

@@ -25,7 +25,6 @@ from taskcell_runner.runtimes.recipe import (
 _OLDEST = (20, 18)
 _FLAGS = (
     "--disallow-code-generation-from-strings",
-    "--frozen-intrinsics",
     "--expose-internals",  # lets main.js keep the host realm out of import() and of stack traces
     "--no-warnings",
     "--disable-wasm-trap-handler",  # it would reserve 10 GB of address space per instance

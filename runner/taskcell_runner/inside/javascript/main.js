@@ -10,6 +10,7 @@
 const { writeSync } = require("node:fs");
 
 const { FromCell, receiveSettings, send } = require("./host/channel.js");
+const { freezeBuiltIns } = require("./host/freeze.js");
 const { Sandbox } = require("./host/sandbox.js");
 
 const STDERR_FD = 2;
@@ -51,4 +52,5 @@ function orDie(action, ...args) {
 
 // ICU takes some 20 ms to load its data, which the first script to format a date would pay.
 new Date().toLocaleString();
+freezeBuiltIns();
 orDie(serve);

@@ -2,10 +2,6 @@
 import { ask, load } from "#core";
 import { Buffer } from "buffer";
 
-import { splitLongTextsBySearch } from "../long-split.js";
-
-splitLongTextsBySearch();
-
 // SheetJS uses `Buffer` only if it finds Node's version as it loads. Otherwise it keeps a file as
 // lists of numbers, which takes several times the memory.
 const sheetjs = { exports: /** @type {typeof import("./sheetjs.js")} */ ({}) };
