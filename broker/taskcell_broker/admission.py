@@ -1,6 +1,7 @@
 """Whether a task is let in, and on what terms."""
 
 import math
+from functools import lru_cache
 
 import grpc
 import msgspec
@@ -57,18 +58,24 @@ def set_terms(assign: Assign, tenant: Tenant, *, may_exceed: bool) -> int:
 
 
 def _settle_limits(limits: pb.Limits, usual: Ceilings, may_exceed: bool) -> None:
-    for name in Ceilings.__struct_fields__:
-        asked, default = getattr(limits, name), getattr(usual, name)
-        if asked == 0:
-            setattr(limits, name, default)
-        elif not 0 < asked < math.inf:
+    given = limits.ListFields()
+    limits.CopyFrom(_as_message(usual))
+    for field, asked in given:
+        name, default = field.name, getattr(usual, field.name)
+        if not 0 < asked < math.inf:
             raise invalid(f"the limit {name} must be a positive number, not {asked}")
-        elif asked > default and not may_exceed:
+        if asked > default and not may_exceed:
             raise invalid(f"the limit {name} can be at most {default:,} here, not {asked:,}")
-        elif asked > default:
+        if asked > default:
             _check_possible(name, asked)
+        setattr(limits, name, asked)
     if limits.memory_mib < MIN_MEMORY_MIB:
         raise invalid(f"the limit memory_mib must be at least {MIN_MEMORY_MIB}")
+
+
+@lru_cache
+def _as_message(ceilings: Ceilings) -> pb.Limits:
+    return pb.Limits(**msgspec.structs.asdict(ceilings))
 
 
 def _check_possible(name: str, asked: float) -> None:

@@ -38,6 +38,7 @@ class Broker:
         self._scheduler = Scheduler()
         self._jobs: dict[int, Job] = {}
         self._orders: dict[Worker, Callable[[Order], None]] = {}
+        self._newly_queued: list[Job] = []
         self._ids = itertools.count(1)
         self._emptied = asyncio.Event()
         self.configure(config)
@@ -84,7 +85,7 @@ class Broker:
             callers_id=submit.task_id,
         )
         self._scheduler.add(job, now)
-        self._wait_for_start(job)
+        self._newly_queued.append(job)
         return job
 
     def reply(self, job: Job, reply: pb.HostReply) -> None:
@@ -165,6 +166,9 @@ class Broker:
                 self._scheduler.hold(job, now)
             else:
                 self._start(job, outcome, now)
+        while self._newly_queued:
+            if (job := self._newly_queued.pop()).state in (State.QUEUED, State.HELD):
+                self._wait_for_start(job)
 
     async def drain(self) -> None:
         """Refuse new tasks, and wait for the rest."""
@@ -229,7 +233,7 @@ class Broker:
             self._finish(job, failure(pb.VERDICT_RUNNER_LOST, message))
         else:
             self._scheduler.rerun(job, time.monotonic())
-            self._wait_for_start(job)
+            self._newly_queued.append(job)
 
     def _give_up(self, job: Job, message: str) -> None:
         self._finish(job, failure(pb.VERDICT_NOT_STARTED, message))

@@ -1,9 +1,9 @@
 """Every state that an admitted task can be in, and every way between them."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class State(Enum):
+class State(IntEnum):
     QUEUED = auto()
     HELD = auto()  # queued, but passed over while its caller does not read
     RUNNING = auto()
@@ -11,7 +11,7 @@ class State(Enum):
     DONE = auto()
 
 
-class Event(Enum):
+class Event(IntEnum):
     HOLD = auto()
     RELEASE = auto()
     START = auto()

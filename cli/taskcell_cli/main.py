@@ -10,7 +10,7 @@ from taskcell import InvalidInput, TaskcellError, Unauthorized
 from taskcell_cli.exits import Exit
 from taskcell_cli.terminal import harmless
 
-_COMMANDS = ("exec", "run", "check", "broker", "runner", "status", "token", "doctor")
+_COMMANDS = ("exec", "run", "check", "broker", "runner", "n8n-runner", "status", "token", "doctor")
 
 
 class _Commands(click.Group):
@@ -22,9 +22,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(
-            f"taskcell_cli.commands.{cmd_name}"
-        ).command
+        module = importlib.import_module(f"taskcell_cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,6 +1,7 @@
 """The client for ordinary, blocking programs."""
 
 import asyncio
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator
@@ -39,11 +40,19 @@ class _Background:
     def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
         with self._lock:
             if not self._running:
-                loop = asyncio.new_event_loop()
+                loop = _new_event_loop()
                 thread = threading.Thread(target=loop.run_forever, name="taskcell", daemon=True)
                 thread.start()
                 self._running = loop, thread
             return self._running
+
+
+def _new_event_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform != "linux":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 _background = _Background()

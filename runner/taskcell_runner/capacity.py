@@ -25,6 +25,6 @@ def default_memory_mib() -> int:
 
 
 def allow_many_descriptors() -> None:
-    """Each cell takes three, and the usual soft limit is 1,024."""
+    """Each cell takes four, and the usual soft limit is 1,024."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

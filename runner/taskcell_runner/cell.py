@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol, Self, cast
 
 from taskcell_runner.errors import CannotStartCell
 from taskcell_runner.fork_server import Exit, ForkServer
-from taskcell_runner.frames import BadFrame, Frame, FrameReader
-from taskcell_runner.inside.wire import FromCell
+from taskcell_runner.frames import BadFrame, Frame, FrameReader, encode
+from taskcell_runner.inside.wire import FromCell, ToCell
 from taskcell_runner.process import Footprint, Process
 from taskcell_runner.runtimes.recipe import Recipe
 
@@ -39,7 +39,7 @@ class Death(NamedTuple):
 
 
 class Cell(asyncio.Protocol):
-    """Preparing until it says READY, silent until it is given a task, then preparing again."""
+    """It prepares until it says READY, runs a task, and rests until told to prepare again."""
 
     baseline: Footprint
     """Before its first task. Memory limits count from here."""
@@ -54,7 +54,7 @@ class Cell(asyncio.Protocol):
         self._reader = FrameReader(self._allowance)
         self._hung_up = asyncio.Event()
         self._memory_limited = False
-        self._frozen = False
+        self._frozen = self._is_resting = False
         self._transport: asyncio.Transport
         self.death: asyncio.Task[Death]
 
@@ -105,7 +105,13 @@ class Cell(asyncio.Protocol):
         self._listener, self.on_ready = listener, None
 
     def end(self) -> None:
-        self._listener = None
+        self._listener, self._is_resting = None, True
+
+    def prepare(self) -> None:
+        """Have it get ready for another task, unless it has been told to already."""
+        if self._is_resting:
+            self._is_resting = False
+            self.send(encode(ToCell.NEXT))
 
     def send(self, parts: Iterable[bytes]) -> None:
         if not self.is_doomed:
@@ -164,7 +170,7 @@ class Cell(asyncio.Protocol):
     def _allowance(self, kind: FromCell) -> int | None:
         if self._listener:
             return self._listener.allowance(kind)
-        return 0 if kind is FromCell.READY and not self.is_ready else None
+        return 0 if kind is FromCell.READY and not (self.is_ready or self._is_resting) else None
 
     async def _see_out(self, server: ForkServer, stderr: int) -> Death:
         try:

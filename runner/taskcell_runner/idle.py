@@ -32,11 +32,12 @@ class IdleCells:
             self._evict(next(iter(self._stays)))
 
     def take(self, owner: Hashable) -> Cell | None:
-        """The owner's most recently used cell that is ready."""
+        """The owner's most recently used cell that is ready. Those that are not are hurried."""
         for cell in reversed(self._by_owner.get(owner, ())):
             if cell.is_ready:
                 self.release(cell)
                 return cell
+            cell.prepare()
         return None
 
     def release(self, cell: Cell) -> None:

@@ -13,8 +13,8 @@ from taskcell_runner.runtimes.recipe import Flavour, Runtime
 from taskcell_runner.shelf import Shelf
 
 _MAX_SHELVES = 16
-# Killing and forking compete for the CPU with the reply, so they wait until it is on its way.
-_CHORE_DELAY_SECONDS = 0.002
+# Killing, forking and preparing compete for the CPU with the reply, so they let it go first.
+_CHORE_DELAY_SECONDS = 0.001
 
 
 class Owner(NamedTuple):
@@ -48,14 +48,17 @@ class Pool:
             return cell
         shelf = self._shelf(owner.language, owner.flavour)
         cell = await shelf.take(owner, rank)
-        asyncio.get_running_loop().call_later(_CHORE_DELAY_SECONDS, shelf.restock)
+        asyncio.get_running_loop().call_later(2 * _CHORE_DELAY_SECONDS, shelf.restock)
         return cell
 
     def keep(self, cell: Cell, owner: Owner, size: int) -> None:
         cell.on_ready = partial(self._offer, cell, owner)
         self._idle.keep(cell, owner, size)
-        if cell.is_ready:
-            self._offer(cell, owner)
+        shelf = self._shelves.get((owner.language, owner.flavour))
+        if shelf and shelf.has_waiters:
+            cell.prepare()
+        else:
+            asyncio.get_running_loop().call_later(_CHORE_DELAY_SECONDS, cell.prepare)
 
     def discard(self, cell: Cell) -> None:
         cell.is_doomed = True

@@ -13,14 +13,10 @@ import psutil
 
 from taskcell_runner.inside.confine import within_ours
 
-_GONE = (FileNotFoundError, ProcessLookupError)
 _LOWEST_PRIORITY = 19
 _SCHEDULER_CLOCK = 2
-_STATUS = re.compile(
-    rb"\nVmSize:\s*(\d+).*\nVmHWM:\s*(\d+).*\nRssAnon:\s*(\d+).*\nVmData:\s*(\d+)"
-    rb".*\nVmPTE:\s*(\d+).*\nVmSwap:\s*(\d+).*\nThreads:\s*(\d+)",
-    re.DOTALL,
-)
+_STATUS = re.compile(rb"\n(?:VmSize|VmHWM|RssAnon|VmData|VmPTE|VmSwap|Threads):\s*(\d+)")
+_STATUS_BYTES = 1 << 16
 
 
 class Footprint(NamedTuple):
@@ -37,7 +33,9 @@ class Footprint(NamedTuple):
 class Process:
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        self._pidfd: int | None = os.pidfd_open(pid)
+        self._pidfd = os.pidfd_open(pid)
+        self._status = os.open(f"/proc/{pid}/status", os.O_RDONLY)
+        self._has_exited = False
 
     def cpu_seconds(self) -> float:
         """To the nanosecond, where /proc counts in ticks of 10 ms."""
@@ -47,14 +45,13 @@ class Process:
 
     def footprint(self) -> Footprint | None:
         """None once the main thread has ended, even if others live on to hide their memory."""
+        if self._has_exited:
+            return None
         try:
-            with open(f"/proc/{self.pid}/status", "rb", buffering=0) as status:
-                match = _STATUS.search(status.readall())
-        except _GONE:
+            fields = _STATUS.findall(os.pread(self._status, _STATUS_BYTES, 0))
+            size, peak, anonymous, data, tables, swapped, threads = map(int, fields)
+        except (ProcessLookupError, ValueError):
             return None
-        if not match:
-            return None
-        size, peak, anonymous, data, tables, swapped, threads = map(int, match.groups())
         owned = anonymous + tables + swapped
         return Footprint(size << 10, peak << 10, data << 10, owned << 10, threads)
 
@@ -74,12 +71,11 @@ class Process:
                     os.setpriority(os.PRIO_PROCESS, thread.id, _LOWEST_PRIORITY)
 
     def signal(self, number: signal.Signals) -> None:
-        if self._pidfd is not None:
+        if not self._has_exited:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._pidfd, number)
 
     async def exited(self) -> None:
-        assert self._pidfd is not None
         loop, gone = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._pidfd, gone.set)
         try:
@@ -87,4 +83,5 @@ class Process:
         finally:
             loop.remove_reader(self._pidfd)
             os.close(self._pidfd)
-            self._pidfd = None
+            os.close(self._status)
+            self._has_exited = True

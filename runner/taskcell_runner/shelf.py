@@ -36,6 +36,10 @@ class Shelf:
     def is_broken(self) -> bool:
         return self._server.has_ended if self._server else self._opening.done()
 
+    @property
+    def has_waiters(self) -> bool:
+        return bool(self._waiters)
+
     async def take(self, owner: Hashable, rank: int) -> Cell:
         """A blank cell, or one of `owner`'s if that comes free sooner. Low ranks go first."""
         while self._blanks:

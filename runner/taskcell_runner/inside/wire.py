@@ -17,6 +17,7 @@ class ToCell(IntEnum):
     REPLY = 5
     REFUSAL = 6
     WAKE = 7
+    NEXT = 8
 
 
 class FromCell(IntEnum):

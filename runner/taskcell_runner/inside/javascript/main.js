@@ -9,7 +9,7 @@
 
 const { writeSync } = require("node:fs");
 
-const { FromCell, receiveSettings, send } = require("./host/channel.js");
+const { FromCell, receive, send, waitForNext } = require("./host/channel.js");
 const { freezeBuiltIns } = require("./host/freeze.js");
 const { Sandbox } = require("./host/sandbox.js");
 
@@ -20,7 +20,7 @@ const POLL_MILLISECONDS = 1;
 function serve() {
   const sandbox = new Sandbox();
   send(FromCell.READY);
-  sandbox.start(receiveSettings());
+  sandbox.start(JSON.parse(receive().payload));
   drive(sandbox);
 }
 
@@ -31,6 +31,7 @@ function drive(sandbox) {
     if (sandbox.unrestricted) return void setTimeout(orDie, POLL_MILLISECONDS, drive, sandbox);
   }
   send(outcome.kind, outcome.number, outcome.pieces);
+  waitForNext();
   // A turn of the event loop lets V8 do its housekeeping.
   setImmediate(orDie, serve);
 }

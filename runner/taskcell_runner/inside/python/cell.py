@@ -19,9 +19,8 @@ from .task import Outcome, Task
 # Cheap to fork, and imported by most scripts that import anything.
 _COMMON_MODULES = ("_strptime", "base64", "collections", "csv", "datetime", "json", "math", "re")
 
-_REHEARSALS = (
-    10  # enough for the interpreter to specialise its bytecode before the pages are shared
-)
+# Enough for the interpreter to specialise its bytecode before the pages are shared.
+_REHEARSALS = 10
 _REHEARSAL_SETTINGS = b'{"mode":"allItems","packages":{}}'
 _REHEARSAL_FRAMES = (
     b'return [{"json": {"n": i["json"].get("n", 0) + 1}} for i in _items]',
@@ -56,7 +55,7 @@ def serve() -> None:
     _rehearse(channel)  # takes the page faults of a first task while nobody is waiting
     with contextlib.suppress(EOFError, ConnectionError):
         while _serve_task(channel):
-            pass
+            channel.wait_for_next()
 
 
 def _rehearse(channel: Channel) -> None:
@@ -69,7 +68,7 @@ def _serve_task(channel: Channel) -> bool:
     log = LogSink(channel)
     vars(sys).update(stdout=log.text, stderr=log.text, __stdout__=log.text)
     channel.send(FromCell.READY)
-    task = Task(channel, channel.receive_settings())
+    task = Task(channel, channel.receive_payload())
     outcome = _attempt(task, channel)
     log.finish()
     # A thread cannot be stopped, except by ending the process.

@@ -32,12 +32,10 @@ class Channel:
         """From now on, only the calling thread can send."""
         self._writing.acquire()
 
-    def receive_settings(self) -> bytes:
-        """Wait for the next task, skipping answers that were meant for the last."""
-        while True:
-            kind, _, payload = self._receive()
-            if kind == ToCell.SETTINGS:
-                return payload
+    def wait_for_next(self) -> None:
+        """Wait to be told that there may be another task, skipping answers meant for the last."""
+        while self._receive()[0] != ToCell.NEXT:
+            pass
 
     def receive_payload(self) -> bytes:
         return self._receive()[2]

@@ -8,7 +8,7 @@ const CHANNEL_FD = 3;
 const HEADER_BYTES = 9;
 const BUFFER_BYTES = 64 * 1024;
 
-const ToCell = { SETTINGS: 1, CODE: 2, CONTEXT: 3, ITEMS: 4, REPLY: 5, REFUSAL: 6, WAKE: 7 };
+const ToCell = { REPLY: 5, REFUSAL: 6, WAKE: 7, NEXT: 8 };
 const FromCell = { READY: 1, LOG: 2, CALL: 3, ALARM: 4, ENTRIES: 5, VALUE: 6, ERROR: 7 };
 
 const incoming = Buffer.allocUnsafeSlow(BUFFER_BYTES);
@@ -52,12 +52,9 @@ function receive() {
   return { kind, number, payload: bytes.toString(isAscii(bytes) ? "latin1" : "utf8") };
 }
 
-/** Waits for the next task, skipping what was meant for the last one, and returns its settings. */
-function receiveSettings() {
-  let frame;
-  do frame = receive();
-  while (frame.kind !== ToCell.SETTINGS);
-  return JSON.parse(frame.payload);
+/** Waits to be told that there may be another task, skipping what was meant for the last one. */
+function waitForNext() {
+  while (receive().kind !== ToCell.NEXT);
 }
 
 /** @param {Buffer} bytes */
@@ -80,4 +77,4 @@ function send(kind, number = 0, pieces = []) {
   else [header, ...pieces].forEach(write);
 }
 
-module.exports = { FromCell, ToCell, receive, receiveSettings, send };
+module.exports = { FromCell, ToCell, receive, send, waitForNext };
