@@ -18,7 +18,7 @@ from pyseccomp import EQ, LE, MASKED_EQ, Arg
 
 SECCOMP_SYSCALL: int = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "seccomp")
 
-ALLOWED = {
+_FREELY_ALLOWED = {
     "The channel, and files that are already open": (
         "read readv pread64 write writev lseek close dup dup2 dup3"
     ),
@@ -51,7 +51,9 @@ _OWN_FLAGS = (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.
 _ADVICE = (mmap.MADV_DONTNEED, mmap.MADV_FREE, mmap.MADV_DONTFORK, mmap.MADV_HUGEPAGE)
 
 
-def _allowed_with_arguments() -> Iterator[tuple[str, list[Arg]]]:
+def allowed() -> Iterator[tuple[str, list[Arg]]]:
+    """Each call, with the conditions on its arguments."""
+    yield from ((name, []) for names in _FREELY_ALLOWED.values() for name in names.split())
     # Before ABI 3, Landlock lets O_RDONLY | O_TRUNC empty a file.
     yield "open", [Arg(1, MASKED_EQ, _WRITE_FLAGS, os.O_RDONLY)]
     yield "openat", [Arg(2, MASKED_EQ, _WRITE_FLAGS, os.O_RDONLY)]
@@ -79,10 +81,7 @@ def _allowed_with_arguments() -> Iterator[tuple[str, list[Arg]]]:
 def compile_filter(*, one_exec: bool) -> bytes:
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
     rules.set_attr(pyseccomp.Attr.ACT_BADARCH, pyseccomp.KILL_PROCESS)
-    for names in ALLOWED.values():
-        for name in names.split():
-            rules.add_rule(pyseccomp.ALLOW, name)
-    for name, arguments in _allowed_with_arguments():
+    for name, arguments in allowed():
         rules.add_rule(pyseccomp.ALLOW, name, *arguments)
     # A filter cannot see clone3's flags. ENOSYS makes the C library use clone instead.
     rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "clone3")
