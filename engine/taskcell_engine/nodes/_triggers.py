@@ -73,12 +73,6 @@ class EventTrigger(Trigger):
         return Item({field: {} for field in self.empty_fields})
 
 
-class Webhook(EventTrigger):
-    name = "n8n-nodes-base.webhook"
-    versions = (1, 1.1, 2, 2.1)
-    empty_fields = ("headers", "params", "query", "body")
-
-
 class Form(EventTrigger):
     name = "n8n-nodes-base.formTrigger"
     versions = (1, 2, 2.1, 2.2, 2.3, 2.4, 2.5, 2.6)
@@ -105,7 +99,6 @@ TRIGGERS = {
         Cron,
         Interval,
         Schedule,
-        Webhook,
         Form,
         Error,
         Instance,
