@@ -1,5 +1,6 @@
 """Everything that the client raises."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from taskcell.verdict import Verdict
@@ -56,10 +57,12 @@ class TaskError(TaskcellError):
 
 @dataclass(eq=False)
 class HostError(Exception):
-    """Raise this in a registered function to choose the type of error that the script sees."""
+    """Raise this in a registered function to choose the error that the script sees."""
 
     type: str
     message: str
+    details: Mapping[str, object] | None = None
+    """JSON values that become the error's properties."""
 
     def __str__(self) -> str:
         return self.message

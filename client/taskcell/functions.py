@@ -1,5 +1,6 @@
 """Runs the caller's functions for the scripts that call them."""
 
+import contextlib
 import inspect
 import math
 from contextvars import ContextVar
@@ -30,6 +31,9 @@ async def answer(call: pb.HostCall, functions: HostFunctions, reply: pb.HostRepl
     except Exception as error:
         reply.error.type = error.type if isinstance(error, HostError) else type(error).__name__
         reply.error.message = str(error).encode(errors="replace").decode()
+        if isinstance(error, HostError) and error.details:
+            with contextlib.suppress(TypeError, ValueError):  # the script must still be answered
+                reply.error_details = codec.encode(error.details)
 
 
 async def _invoke(call: pb.HostCall, functions: HostFunctions) -> object:

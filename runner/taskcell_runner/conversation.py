@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 import msgspec
+from msgspec import Raw
 
 from taskcell.messages import failure
 from taskcell.v1 import task_pb2 as pb
@@ -72,7 +73,7 @@ class Conversation:
             return
         kind, payload = ToCell.REPLY, reply.value or b"null"
         if reply.HasField("error"):
-            kind, payload = _refusal(reply.error.type or "Error", reply.error.message)
+            kind, payload = _refusal(reply.error.type, reply.error.message, reply.error_details)
         if len(payload) > self._limits.items_bytes:
             kind, payload = _refusal("RangeError", "the reply is larger than the limit on items")
         self._send(kind, payload, reply.call_id)
@@ -150,5 +151,6 @@ class Conversation:
         self._cell.send(frames.encode(kind, payload, number))
 
 
-def _refusal(error_type: str, message: str) -> tuple[ToCell, bytes]:
-    return ToCell.REFUSAL, msgspec.json.encode({"type": error_type, "message": message})
+def _refusal(error_type: str, message: str, details: bytes = b"") -> tuple[ToCell, bytes]:
+    error = {"type": error_type or "Error", "message": message, "details": Raw(details or b"{}")}
+    return ToCell.REFUSAL, msgspec.json.encode(error)

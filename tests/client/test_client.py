@@ -120,6 +120,20 @@ def test_a_functions_failure_is_thrown_in_the_script(client):
     assert (errors[0].message, errors[0].line) == ("no such customer", 2)
 
 
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "try:\n    host.f()\nexcept Exception as error:\n    return error.status"),
+        ("javascript", "return host.f().catch(error => error.status)"),
+    ],
+)
+def test_an_errors_details_become_its_properties(client, language, code):
+    def f():
+        raise HostError("NotFound", "gone", {"status": 404})
+
+    assert client.run(code, language=language, mode="value", functions={"f": f}).value == 404
+
+
 def test_logs_arrive_while_the_script_runs(client):
     seen = threading.Event()
     functions = {"wait": lambda: seen.wait(30)}

@@ -467,9 +467,12 @@ class HostReply(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    ERROR_DETAILS_FIELD_NUMBER: _builtins.int
     task_id: _builtins.int
     call_id: _builtins.int
     value: _builtins.bytes
+    error_details: _builtins.bytes
+    """With `error`: an optional object whose keys become properties of what is thrown."""
     @_builtins.property
     def error(self) -> Global___Error:
         """Thrown in the script. Only `type` and `message` are used."""
@@ -481,10 +484,11 @@ class HostReply(_message.Message):
         call_id: _builtins.int = ...,
         value: _builtins.bytes = ...,
         error: Global___Error | None = ...,
+        error_details: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outcome", b"outcome", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "error", b"error", "outcome", b"outcome", "task_id", b"task_id", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "error", b"error", "error_details", b"error_details", "outcome", b"outcome", "task_id", b"task_id", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["value", "error"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
