@@ -37,6 +37,8 @@ _OPTIONS = (
         envvar="TASKCELL_NODE_MODULES",
         help="The folder that holds the npm packages that tenants are allowed.",
     ),
+)
+_LIFETIME_OPTIONS = (
     click.option(
         "--drain-seconds",
         type=click.FloatRange(0),
@@ -54,7 +56,15 @@ _OPTIONS = (
 )
 
 
+def lifetime_options(command: F) -> F:
+    for option in reversed(_LIFETIME_OPTIONS):
+        command = option(command)
+    return command
+
+
 def service_options(command: F) -> F:
+    """For a command that has a runner."""
+    command = lifetime_options(command)
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
