@@ -1,8 +1,9 @@
 """Files that travel with items. An item holds only a reference to the content."""
 
 import binascii
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -53,8 +54,20 @@ _FILE_TYPES = {
 class BinaryStore:
     """The content of the files of an execution and its sub-workflows."""
 
-    def __init__(self) -> None:
-        self._contents: dict[str, bytes] = {}
+    def __init__(self, contents: Mapping[str, bytes] | None = None) -> None:
+        self._contents = dict(contents or {})
+
+    def newer_than(self, count: int) -> dict[str, bytes]:
+        """By reference, all but the first `count` files that were put here."""
+        newest = islice(reversed(self._contents.items()), len(self._contents) - count)
+        return dict([*newest][::-1])
+
+    def only_for(self, items: Iterable[Item]) -> "BinaryStore":
+        keys = {file.id for item in items for file in (item.binary or {}).values() if file.id}
+        return BinaryStore({key: self._contents[key] for key in keys & self._contents.keys()})
+
+    def update(self, contents: Mapping[str, bytes]) -> None:
+        self._contents.update(contents)
 
     def put(self, content: bytes, described: Binary) -> Binary:
         """Keep `content`, and return the description with its reference and size."""

@@ -7,14 +7,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from taskcell_engine import outcome, scheduling
-from taskcell_engine.errors import EngineFault, NodeError, WorkflowError
+from taskcell_engine.errors import EngineFault, Halt, NodeError, WorkflowError
 from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item, JsonObject, Outputs
 from taskcell_engine.plan import Plan, make_sub_plan
 from taskcell_engine.services import RunLimits
-from taskcell_engine.state import Execution, Failure, Ports, RunRecord, Status, Step
+from taskcell_engine.state import (
+    Call,
+    Execution,
+    Failure,
+    Ports,
+    RunRecord,
+    Status,
+    Step,
+    topmost_id,
+)
 from taskcell_engine.step_runner import StepRunner
 from taskcell_engine.surroundings import Scene
+from taskcell_engine.waiting import CallsInOrder
 from taskcell_engine.workflow import Workflow
 
 # Nodes that do no I/O never give way, so the loop does: to timeouts, signals and other executions.
@@ -74,9 +84,9 @@ class _Driver:
         execution.started_at = execution.started_at or self.scene.services.clock.now()
         limits = (self.plan.workflow.timeout_seconds, self.budget.limits.seconds)
         seconds = min(filter(None, limits), default=None)
-        for hook in self.hooks:
-            await hook.execution_started(self.scene)
         try:
+            for hook in self.hooks:
+                await hook.execution_started(self.scene)
             async with asyncio.timeout(seconds):
                 await self._take_steps()
         except (scheduling.Stuck, _OverLimit) as error:
@@ -96,6 +106,7 @@ class _Driver:
 
     async def _take_steps(self) -> None:
         execution, state = self.scene.execution, self.scene.execution.data
+        scheduling.send_on_if_woken(self.plan, state)
         while execution.status == "running":
             if (step := scheduling.next_step(self.plan, state)) is None:
                 for node, reason in scheduling.left_waiting(self.plan, state):
@@ -111,22 +122,31 @@ class _Driver:
                 # Whatever stopped it, its items stay in the state.
                 state.execution_data.stack.insert(0, step)
                 raise
+            await self.scene.services.keeper.after_node(self.scene, record)
             if record:
                 for hook in self.hooks:
                     await hook.node_finished(self.scene, step, record)
 
     async def _take(self, step: Step) -> RunRecord | None:
+        prepared, todo = self.plan.nodes[step.node], self.scene.execution.data.execution_data
+        todo.calls_reached = 0
+        if todo.calls and not isinstance(prepared.type, CallsInOrder):
+            todo.calls.clear()
         for hook in self.hooks:
             await hook.node_started(self.scene, step)
-        prepared, began = self.plan.nodes[step.node], time.perf_counter()
+        await self.scene.services.keeper.before_node(self.scene, step, prepared)
+        began = time.perf_counter()
         record = RunRecord(start_time=int(time.time() * 1000), source=step.source.main)
         log = partial(self._log, step, record)
-        runner = StepRunner(self.scene, prepared, step, record, log, self._call_workflow)
+        runner = StepRunner(
+            self.scene, prepared, step, record, log, self._call_workflow, self.budget.spend_on
+        )
         try:
             outputs = await runner.outputs()
         except NodeError as error:
             record.error, record.execution_status = Failure.of(error, step.node), "error"
-            stops = prepared.node.on_error == "stopWorkflow"
+            self.scene.execution.data.wait_till = todo.resume_suffix = None
+            stops = prepared.node.on_error == "stopWorkflow" or isinstance(error, Halt)
             outputs = None if stops else outcome.carry_on(prepared, runner.inputs, error)
         if outputs is None and record.error is None:
             if any(step.data.main) and not step.data.main[runner.main_input]:
@@ -145,6 +165,8 @@ class _Driver:
             return
         record.data = Ports(main=[*outputs])
         self.budget.items += sum(map(len, outputs))
+        if not state.wait_till or not isinstance(self.plan.nodes[step.node].type, CallsInOrder):
+            state.execution_data.calls.clear()
         if state.wait_till:
             state.execution_data.stack.insert(0, step)
             record.execution_status = "waiting"
@@ -165,9 +187,34 @@ class _Driver:
         for hook in self.hooks:
             await hook.node_skipped(self.scene, node, reason)
 
-    async def _call_workflow(self, workflow: Workflow, items: list[Item]) -> Execution:
-        depth, limit = self.scene.depth + 1, self.budget.limits.sub_workflow_depth
-        if depth > limit:
+    async def _call_workflow(
+        self, workflow: Workflow, items: list[Item], *, apart: bool = False
+    ) -> Execution:
+        state = self.scene.execution.data
+        todo = state.execution_data
+        if state.wait_till:
+            # Retry On Fail is trying again, though the last call only has to wait.
+            return todo.calls[-1].execution
+        plan = self._plan_for(workflow)
+        earlier = None if apart else todo.next_call
+        execution = earlier.execution if earlier else plan.new_execution(items, "integrated")
+        scene = replace(
+            self.scene, workflow=workflow, execution=execution, depth=self.scene.depth + 1
+        )
+        if apart and self.scene.services.keeper.start_apart(plan, scene):
+            return execution
+        if not apart:
+            todo.calls_reached += 1
+            if not earlier:
+                execution.id = f"{topmost_id(self.scene.execution.id)}-{execution.id[:12]}"
+                todo.calls.append(Call(workflow=workflow, execution=execution))
+        if execution.status == "running":
+            execution.static_data = self.static_data.setdefault(workflow.id, execution.static_data)
+            await replace(self, plan=plan, scene=scene).run()
+        return execution
+
+    def _plan_for(self, workflow: Workflow) -> Plan:
+        if self.scene.depth >= (limit := self.budget.limits.sub_workflow_depth):
             raise NodeError(
                 f"Sub-workflows are nested more than {limit} deep. "
                 "If that is not one calling itself for ever, raise --max-depth"
@@ -178,8 +225,4 @@ class _Driver:
                 plan = self.sub_plans[workflow.id] = make_sub_plan(workflow)
             except WorkflowError as error:
                 raise NodeError(f"The sub-workflow cannot start. {error}") from error
-        execution = plan.new_execution(items, mode="integrated")
-        execution.static_data = self.static_data.setdefault(workflow.id, {})
-        scene = replace(self.scene, workflow=workflow, execution=execution, depth=depth)
-        await replace(self, plan=plan, scene=scene).run()
-        return execution
+        return plan

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import cache
 from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeAlias, get_type_hints
@@ -12,8 +12,7 @@ import msgspec
 from taskcell import HostError
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import ExpressionError, NodeError
-from taskcell_engine.items import Binary, Item, JsonObject, Link, Source
-from taskcell_engine.lineage import linked_to
+from taskcell_engine.items import Binary, Item, JsonObject, Link
 
 if TYPE_CHECKING:
     from taskcell_engine.surroundings import Surroundings
@@ -38,31 +37,16 @@ class _Calls:
 
     async def items(
         self, node: str, output: int | None = None, run: int | None = None
-    ) -> list[Item]:
-        source = self._view.locate(node, output, run)
-        items = self._view.node_items(node, output, run)
-        if self._is_input_in_order(source, len(items)):
-            return [item.linked(Link(index)) for index, item in enumerate(items)]
-        return linked_to(source, items)
-
-    def _is_input_in_order(self, source: Source, count: int) -> bool:
-        """Whether each input item descends from the item in the same place at `source`.
-
-        Links through the input then say as much, and keep the nodes in between within reach.
-        """
-        if self._view.source is None or count != len(self._view.items):
-            return False
-        matches = self._scene.lineage.ancestors(self._view.source, source.node)
-        return len(matches) == count and all(
-            isinstance(match, Item) and match.paired == Link(index, 0, source)
-            for index, match in enumerate(matches)
-        )
+    ) -> Sequence[Item]:
+        return self._view.linked_items(node, output, run)
 
     async def ancestors(self, node: str) -> JsonObject:
         items: list[Item] = []
         places: dict[int, int] = {}
         matches: list[int | JsonObject] = []
-        for index, match in enumerate(self._view.ancestors(node)[: len(self._view.items)]):
+        first = self._view.first_index
+        wanted = self._view.ancestors(node)[first : first + len(self._view.items)]
+        for index, match in enumerate(wanted, first):
             if isinstance(match, NodeError):
                 matches.append({"type": match.type, "message": match.message})
                 continue
@@ -129,6 +113,7 @@ class _Calls:
     async def http_request(self, options: JsonObject | str) -> object:
         from taskcell_engine.http import Network, helpers
 
+        await self._scene.before_effect()
         return await helpers.http_request(self._scene.services.get(Network), options)
 
     async def legacy_request(
@@ -137,6 +122,7 @@ class _Calls:
         options = {**(more or {}), "url": target} if isinstance(target, str) else target
         from taskcell_engine.http import Network, helpers
 
+        await self._scene.before_effect()
         return await helpers.legacy_request(self._scene.services.get(Network), options)
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
 
 from taskcell import InvalidInput
 from taskcell.items import as_items
@@ -15,7 +16,15 @@ from taskcell_engine.errors import WorkflowError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.json_files import parse_json, read_limited
-from taskcell_engine.workflow import Connection, Node, NodeNames, OnError, Retry, Workflow
+from taskcell_engine.workflow import (
+    Attachment,
+    Connection,
+    Node,
+    NodeNames,
+    OnError,
+    Retry,
+    Workflow,
+)
 
 MAX_NODES = 10_000
 MAX_INPUTS = 100
@@ -39,6 +48,7 @@ class _Settings(Struct, rename="camel"):
     execution_order: str = "v0"
     timezone: str = ""
     execution_timeout: float = 0
+    error_workflow: str | int = ""
 
 
 class _Node(Struct, rename="camel"):
@@ -67,6 +77,10 @@ class _Target(Struct):
 
 class _Ways(Struct):
     main: list[list[_Target] | None] = []
+    ai_tool: list[list[_Target] | None] = []
+    ai_language_model: list[list[_Target] | None] = field(default=[], name="ai_languageModel")
+    ai_memory: list[list[_Target] | None] = []
+    ai_output_parser: list[list[_Target] | None] = field(default=[], name="ai_outputParser")
 
 
 def load_workflow(path: Path) -> Workflow:
@@ -86,10 +100,16 @@ def parse_workflow(data: bytes) -> Workflow:
     written = list(_read_nodes(export.nodes))
     nodes = {node.name: node for node in written}
     names = NodeNames(nodes)
-    ways = list(_read_connections(export.connections, names))
+    wires = list(_read_connections(export.connections, names))
+    ways = [way for kind, way in wires if kind == "main"]
     return Workflow(
         nodes=nodes,
         connections=[way for way in ways if way.source in nodes and way.target in nodes],
+        attachments=[
+            Attachment(way.source, kind, way.target, way.input)
+            for kind, way in wires
+            if kind != "main" and way.source in nodes and way.target in nodes
+        ],
         loose_ends=[way for way in ways if not (way.source in nodes and way.target in nodes)],
         # The id keeps one workflow's cells from another's, so each needs one.
         id=str(export.id) or hashlib.sha256(data).hexdigest()[:16],
@@ -104,6 +124,8 @@ def parse_workflow(data: bytes) -> Workflow:
             if names.spelling(name) in nodes and pinned is not None
         },
         shadowed=[node.name for node in written if nodes[node.name] is not node],
+        error_workflow=str(settings.error_workflow),
+        source=data,
     )
 
 
@@ -152,20 +174,20 @@ def _to_node(node: _Node) -> Node:
         credentials=node.credentials if isinstance(node.credentials, dict) else {},
         disabled=node.disabled,
         on_error=node.on_error or older_setting,
+        on_error_is_set=node.on_error is not None,
         always_output_data=node.always_output_data,
         execute_once=node.execute_once,
         retry=retry if node.retry_on_fail else None,
     )
 
 
-def _read_connections(written: JsonObject, names: NodeNames) -> Iterator[Connection]:
-    for source, fields in written.items():
-        ways = _convert(fields or {}, _Ways, f"connections of '{source}'")
-        for output, targets in enumerate(ways.main):
-            for to in targets or []:
-                yield Connection(
-                    names.spelling(source), output, names.spelling(to.node), to.index or 0
-                )
+def _read_connections(written: JsonObject, names: NodeNames) -> Iterator[tuple[str, Connection]]:
+    for name, fields in written.items():
+        source, place = names.spelling(name), f"connections of '{name}'"
+        for kind, outputs in asdict(_convert(fields or {}, _Ways, place)).items():
+            for output, targets in enumerate(outputs):
+                for to in targets or []:
+                    yield kind, Connection(source, output, names.spelling(to.node), to.index or 0)
 
 
 def _read_timezone(name: str) -> str:

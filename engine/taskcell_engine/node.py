@@ -1,14 +1,14 @@
 """The interface of a node. Built-in nodes and plug-ins import all they need from here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from taskcell_engine.errors import NodeError
 from taskcell_engine.items import Binary, Item, JsonObject, Link, Outputs, Source
 from taskcell_engine.node_run import NodeRun
 from taskcell_engine.schema import Choice, Group, Rows, Schema, Verbatim
-from taskcell_engine.workflow import Node
+from taskcell_engine.workflow import Node, Role
 
 __all__ = [
     "Binary",
@@ -40,6 +40,12 @@ class NodeType(ABC):
     per_item: ClassVar[bool] = True
     # An execution can start here.
     trigger: ClassVar[bool] = False
+    # Set for a node that takes no items, and serves the node that it is attached to.
+    role: ClassVar[Role | None] = None
+
+    def attachments(self, node: Node) -> Mapping[Role, range]:
+        """The roles in which other nodes serve this one, and how many it takes of each."""
+        return {}
 
     def parameters(self, node: Node) -> Schema:
         """What is implemented, with the defaults for `node.version`. All else is refused."""
@@ -60,6 +66,14 @@ class NodeType(ABC):
     def required_inputs(self, node: Node) -> Collection[int]:
         """The inputs without which the node does not run. Otherwise any one is enough."""
         return ()
+
+    def has_effects(self, node: Node) -> bool:
+        """Whether a run may reach the outside world. If so, progress is saved before and after."""
+        return not type(self).__module__.startswith("taskcell_engine.")
+
+    def uses_static_data(self, node: Node) -> bool:
+        """If so, a run has the workflow's saved static data to itself, and its changes are kept."""
+        return False
 
     @abstractmethod
     async def execute(self, run: NodeRun) -> Outputs | None:

@@ -3,19 +3,22 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from taskcell import Limits
 from taskcell_engine.binary import describe, file_of
-from taskcell_engine.errors import EngineFault, NodeError
+from taskcell_engine.errors import EngineFault, Halt, NodeError
 from taskcell_engine.expressions import Parameters, evaluate
 from taskcell_engine.items import Binary, Item, JsonObject, Source
 from taskcell_engine.returned import decode_items
 from taskcell_engine.scripts import Language, Mode, output_of
 from taskcell_engine.services import Services
-from taskcell_engine.state import Execution
+from taskcell_engine.state import CallWorkflow, Execution
 from taskcell_engine.surroundings import Surroundings
-from taskcell_engine.workflow import Node, Workflow
+from taskcell_engine.workflow import Node, Role
+
+if TYPE_CHECKING:
+    from taskcell_engine.plan import Prepared
 
 # What one input item turns into.
 Produced: TypeAlias = Item | list[Item] | None
@@ -34,8 +37,10 @@ class NodeRun:
     view: Surroundings
     parameters: Parameters
     warn: Callable[[str], None]
-    # Runs another workflow to its end, with these items.
-    call_workflow: Callable[[Workflow, list[Item]], Awaitable[Execution]]
+    call_workflow: CallWorkflow
+    # The nodes that serve this one, and what counts a run of one towards the execution's limits.
+    sub_nodes: "Mapping[Role, Sequence[Prepared]]"
+    spend_on: Callable[[str], Awaitable[None]]
 
     @property
     def items(self) -> list[Item]:
@@ -89,7 +94,7 @@ class NodeRun:
 
         On whichever output that item is put, the engine moves it to the error output, if any.
         """
-        if isinstance(error, EngineFault):
+        if isinstance(error, EngineFault | Halt):
             raise error
         failure = NodeError.of(error, index)
         if self.continue_on_fail:
@@ -128,7 +133,7 @@ class NodeRun:
 
     @property
     def held(self) -> dict[str, list[Item]]:
-        """Lists of items that this node keeps between its runs."""
+        """Lists of items that this node keeps between its runs. Change them only at the end."""
         return self._execution.data.execution_data.held_items.setdefault(self.node.name, {})
 
     def static_data(self, scope: str = "node") -> JsonObject:

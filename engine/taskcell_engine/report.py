@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.items import Item, JsonObject, Link
-from taskcell_engine.state import Ports, RunRecord
+from taskcell_engine.state import RunRecord
 from taskcell_engine.surroundings import Scene
 
 
@@ -47,7 +47,7 @@ def _exported_run(record: RunRecord, binaries: BinaryStore) -> RunRecord:
     outputs = [
         items and [_exported(item, binaries) for item in items] for items in record.data.main
     ]
-    return replace(record, data=Ports(main=outputs))
+    return replace(record, data=replace(record.data, main=outputs))
 
 
 def _exported(item: Item, binaries: BinaryStore) -> Item:

@@ -46,6 +46,14 @@ def send_on(plan: Plan, state: State, node: str, outputs: Outputs) -> None:
         _arrive(plan, state, way, outputs[way.output], Source(node, way.output, run))
 
 
+def send_on_if_woken(plan: Plan, state: State) -> None:
+    """Deliver the outputs of the run whose wait has just ended, if there is one."""
+    node, run = state.result_data.last_node_executed, state.last_run
+    if state.execution_data.woken and node is not None and run and run.data:
+        state.execution_data.woken = False
+        send_on(plan, state, node, [items or [] for items in run.data.main])
+
+
 def left_waiting(plan: Plan, state: State) -> Iterator[tuple[str, str]]:
     """Each node that items reached in vain, with the reason."""
     waiting = state.execution_data.waiting
@@ -85,8 +93,7 @@ def _arrive(plan: Plan, state: State, way: Connection, items: list[Item], source
     if place == len(queue):
         ports, sources = Ports(main=[None] * width), Sources(main=[None] * width)
         queue.append(Step(node=way.target, data=ports, source=sources))
-    step = queue[place]
-    step.data.main[way.input], step.source.main[way.input] = items, source
+    step = queue[place] = queue[place].with_input(way.input, items, source)
     if None not in step.data.main:
         _push(plan, todo, _leave(todo, way.target))
     elif first_arrival and not workflow.depth_first:
@@ -111,8 +118,8 @@ def _release(plan: Plan, todo: ExecutionData) -> Step | None:
     while (name := next((n for n in todo.waiting if _may_leave(plan, todo, n)), None)) is not None:
         step = _leave(todo, name)
         if any(step.data.main):
-            step.data.main = [items or [] for items in step.data.main]
-            return step
+            ports = Ports(main=[items or [] for items in step.data.main])
+            return Step(node=name, data=ports, source=step.source)
     return None
 
 

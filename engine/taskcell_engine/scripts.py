@@ -17,3 +17,7 @@ def output_of(result: Result) -> bytes:
     failure = ScriptError((error.message or error.type) + line, error.item_index, type=error.type)
     failure.threw = error.verdict is Verdict.SCRIPT_ERROR
     raise failure
+
+
+def mentions_static_data(*sources: object) -> bool:
+    return any("StaticData" in str(source) for source in sources)

@@ -2,13 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
 
 from taskcell import AsyncClient
+from taskcell_engine.state import Execution, RunRecord, Step
 from taskcell_engine.workflow import Workflow
+
+if TYPE_CHECKING:
+    from taskcell_engine.plan import Plan, Prepared
+    from taskcell_engine.surroundings import Scene
 
 Service = TypeVar("Service")
 
@@ -21,6 +28,23 @@ class Clock:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+
+class Keeper:
+    """What an execution asks of whoever saves it. This one saves nothing."""
+
+    async def before_node(self, scene: "Scene", step: Step, prepared: "Prepared") -> None:
+        """The step has been taken off the stack."""
+
+    async def after_node(self, scene: "Scene", record: RunRecord | None) -> None:
+        """The step is done with, whether or not it left a run."""
+
+    async def before_effect(self) -> None:
+        """Save all progress, and do so again when the node that is running has finished."""
+
+    def start_apart(self, plan: "Plan", scene: "Scene") -> bool:
+        """Take a new execution off the caller's hands, if that can be done."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -49,11 +73,24 @@ class Services:
     clock: Clock = field(default_factory=Clock)
     # What particular nodes need, such as HTTP settings and credentials. See `get`.
     extras: Sequence[object] = ()
+    # Where callers reach the server that resumes waiting executions.
+    public_url: str = "http://127.0.0.1:5678"
+    keeper: Keeper = field(default_factory=Keeper)
     _made: list[object] = field(default_factory=list, init=False)
 
     @cached_property
     def client(self) -> AsyncClient:
         return AsyncClient(self.broker)
+
+    def for_execution(self, keeper: Keeper, extras: Sequence[object]) -> "Services":
+        """These services, with more for one execution. It is not to be closed."""
+        own = copy(self)
+        own.client, own.keeper, own.extras = self.client, keeper, (*extras, *self.extras)
+        return own
+
+    def resume_url(self, execution: Execution, suffix: str = "") -> str:
+        url = f"{self.public_url.rstrip('/')}/webhook-waiting/{execution.id}.{execution.secret}"
+        return f"{url}/{quote(suffix)}" if suffix else url
 
     def get(self, kind: type[Service]) -> Service:
         """The extra of this class, or else one made without arguments."""

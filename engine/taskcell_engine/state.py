@@ -1,14 +1,20 @@
 """The whole state of an execution, as one serialisable value in n8n's shape."""
 
+import os
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from taskcell_engine.errors import NodeError
 from taskcell_engine.items import Item, JsonObject, Source
+from taskcell_engine.workflow import Workflow
 
-Status = Literal["running", "success", "error", "waiting", "canceled"]
+if TYPE_CHECKING:
+    from taskcell import Usage
+
+# Only a saved execution can be `queued` or, once it has been set aside, `crashed`.
+Status = Literal["queued", "running", "waiting", "success", "error", "canceled", "crashed"]
 
 
 class _Record(Struct, rename="camel", kw_only=True):
@@ -39,6 +45,11 @@ class Ports(_Record):
     """The items on each input or output. None means that nothing has come."""
 
     main: list[list[Item] | None] = []
+    # A sub-node's run has one of these instead.
+    ai_tool: list[list[Item]] | UnsetType = field(default=UNSET, name="ai_tool")
+    ai_language_model: list[list[Item]] | UnsetType = field(default=UNSET, name="ai_languageModel")
+    ai_memory: list[list[Item]] | UnsetType = field(default=UNSET, name="ai_memory")
+    ai_output_parser: list[list[Item]] | UnsetType = field(default=UNSET, name="ai_outputParser")
 
 
 class Sources(_Record):
@@ -48,7 +59,7 @@ class Sources(_Record):
 
 
 class Step(_Record):
-    """A node and the input that it is to run with."""
+    """A node and the input that it is to run with. It is never mutated."""
 
     node: str
     data: Ports
@@ -58,11 +69,31 @@ class Step(_Record):
     def single(cls, node: str, items: list[Item], source: Source) -> "Step":
         return cls(node=node, data=Ports(main=[items]), source=Sources(main=[source]))
 
+    def with_input(self, index: int, items: list[Item], source: Source) -> "Step":
+        ports, sources = self.data.main[:], self.source.main[:]
+        ports[index], sources[index] = items, source
+        return Step(node=self.node, data=Ports(main=ports), source=Sources(main=sources))
+
 
 class Hint(_Record):
     """A warning about a node's run."""
 
     message: str
+
+
+class CellUsage(_Record):
+    """What the scripts and expressions of one run have used."""
+
+    tasks: int = 0
+    wall_seconds: float = 0
+    cpu_seconds: float = 0
+    peak_memory_bytes: int = 0
+
+    def add(self, usage: "Usage") -> None:
+        self.tasks += 1
+        self.wall_seconds += usage.wall_seconds
+        self.cpu_seconds += usage.cpu_seconds
+        self.peak_memory_bytes = max(self.peak_memory_bytes, usage.peak_memory_bytes)
 
 
 class RunRecord(_Record):
@@ -78,6 +109,10 @@ class RunRecord(_Record):
     hints: list[Hint] = []
     logs: list[str] = []
     tries: int = 1
+    failed_tries: list[str] = []
+    cells: CellUsage = field(default_factory=CellUsage)
+    # What a sub-node was asked.
+    input_override: Ports | UnsetType = UNSET
 
     def output(self, index: int) -> list[Item]:
         outputs = self.data.main if self.data else []
@@ -100,6 +135,13 @@ class ResultData(_Record):
     custom_data: dict[str, str] = field(default_factory=dict, name="metadata")
 
 
+class Call(_Record):
+    """A sub-workflow, as it was when it was called, and its execution."""
+
+    workflow: Workflow
+    execution: "Execution"
+
+
 class ExecutionData(_Record):
     """What is still to do, and what nodes remember between their runs."""
 
@@ -112,6 +154,18 @@ class ExecutionData(_Record):
     next_execution_index: int = 0
     # Runs, as `NODE:INDEX`, that were sent to the back of the stack for lack of an input.
     deferred: list[str] = []
+    # The calls of a step that has yet to finish, and how many of them this attempt has reached.
+    calls: list[Call] = []
+    calls_reached: int = 0
+    # Set while it waits for a call: what the caller must add to the resume URL.
+    resume_suffix: str | None = None
+    # A wait has ended, and the items of that run have yet to be sent on.
+    woken: bool = False
+
+    @property
+    def next_call(self) -> Call | None:
+        """What an earlier attempt at the step called next."""
+        return self.calls[self.calls_reached] if self.calls_reached < len(self.calls) else None
 
 
 class State(_Record):
@@ -131,14 +185,26 @@ class State(_Record):
         return len(self.result_data.run_data.get(node, ()))
 
     def add_run(self, node: str, record: RunRecord) -> None:
+        self.add_sub_run(node, record)
+        self.result_data.last_node_executed = node
+
+    def add_sub_run(self, node: str, record: RunRecord) -> None:
+        """Record a run that is part of another node's."""
         record.execution_index = self.execution_data.next_execution_index
         self.execution_data.next_execution_index += 1
         self.result_data.run_data.setdefault(node, []).append(record)
-        self.result_data.last_node_executed = node
+
+    def drop_last_run(self) -> None:
+        result = self.result_data
+        if (node := result.last_node_executed) is not None:
+            result.run_data[node].pop()
+            if not result.run_data[node]:
+                del result.run_data[node]
+            result.last_node_executed = None
 
 
 class Execution(_Record):
-    """One execution of a workflow."""
+    """One execution of a workflow. The id of a call's is that of the topmost, `-`, and more."""
 
     id: str
     mode: str = "manual"
@@ -148,6 +214,14 @@ class Execution(_Record):
     data: State = field(default_factory=State)
     # By scope: `global`, or `node:NAME`.
     static_data: dict[str, JsonObject] = {}
+    # What makes its resume URL unguessable.
+    secret: str = field(default_factory=lambda: os.urandom(16).hex())
+
+    def with_callees(self) -> list["Execution"]:
+        """This one, then the sub-workflow's that it stopped in, and so on."""
+        calls = self.data.execution_data.calls
+        stopped_within = calls and calls[-1].execution.status != "success"
+        return [self, *(calls[-1].execution.with_callees() if stopped_within else ())]
 
     def last_items(self) -> list[Item]:
         """What the destination, or else the last node, gave in its last run, on all outputs."""
@@ -156,3 +230,18 @@ class Execution(_Record):
         runs = result.run_data.get(node or "")
         outputs = runs[-1].data.main if runs and runs[-1].data else []
         return [item for output in outputs for item in output or []]
+
+
+class CallWorkflow(Protocol):
+    """Runs another workflow with these items, until it ends or has to wait.
+
+    One that is called `apart` is an execution of its own, which may not even have begun on return.
+    """
+
+    async def __call__(
+        self, workflow: Workflow, items: list[Item], *, apart: bool = False
+    ) -> Execution: ...
+
+
+def topmost_id(execution_id: str) -> str:
+    return execution_id.partition("-")[0]

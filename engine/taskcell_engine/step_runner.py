@@ -2,20 +2,29 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from taskcell_engine import old_order, outcome
-from taskcell_engine.errors import EngineFault, NodeError
+from taskcell_engine.aside import aside
+from taskcell_engine.errors import EngineFault, Halt, NodeError
 from taskcell_engine.expressions import evaluate
 from taskcell_engine.items import Item, Outputs, as_input
 from taskcell_engine.node import NodeRun, NodeType
 from taskcell_engine.plan import Prepared
-from taskcell_engine.state import Execution, Hint, RunRecord, Step
+from taskcell_engine.services import Clock
+from taskcell_engine.state import CallWorkflow, Hint, RunRecord, Step
 from taskcell_engine.surroundings import Scene, Surroundings
-from taskcell_engine.workflow import Retry, Workflow
+from taskcell_engine.waiting import CallsInOrder
+from taskcell_engine.workflow import Node, Retry
 
 MAX_WARNINGS = 50
 
 _ONE_TRY = Retry(1, 0)
+# Input of this size, in items or in bytes of files, keeps a node busy for several milliseconds.
+_MANY_ITEMS, _MANY_BYTES = 1000, 2**18
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -27,7 +36,8 @@ class StepRunner:
     step: Step
     record: RunRecord
     log: Callable[[str], None]
-    call_workflow: Callable[[Workflow, list[Item]], Awaitable[Execution]]
+    call_workflow: CallWorkflow
+    spend_on: Callable[[str], Awaitable[None]]
     inputs: Outputs = field(init=False)
 
     def __post_init__(self) -> None:
@@ -35,6 +45,20 @@ class StepRunner:
 
     async def outputs(self) -> Outputs | None:
         """What the node puts out, or None if it leaves no run. Raises its last try's error."""
+        return await (aside(self._outputs()) if self._is_heavy_computing() else self._outputs())
+
+    def _is_heavy_computing(self) -> bool:
+        """Any other node may use sockets or the store, which belong to the main loop."""
+        kind, inputs = self.prepared.type, self.inputs
+        files = (f for items in inputs for i in items if i.binary for f in i.binary.values())
+        return (
+            (sum(map(len, inputs)) >= _MANY_ITEMS or sum(f.size or 0 for f in files) >= _MANY_BYTES)
+            and kind is not None
+            and type(kind).__module__.startswith("taskcell_engine.nodes.")
+            and not (kind.has_effects(self.prepared.node) or isinstance(kind, CallsInOrder))
+        )
+
+    async def _outputs(self) -> Outputs | None:
         node = self.prepared.node
         pinned = self.scene.execution.data.result_data.pin_data.get(node.name)
         outputs: Outputs | None
@@ -59,18 +83,10 @@ class StepRunner:
         node_type, main = self.prepared.type, self.main_input
         if node_type is None or not self.inputs[main]:
             return None
-        retry = self.prepared.node.retry.clamped() if self.prepared.node.retry else _ONE_TRY
-        while self.record.tries < retry.tries:
-            try:
-                outputs = await self._try(node_type, main)
-            except NodeError:
-                pass
-            else:
-                if not outcome.wants_retry(outputs):
-                    return outputs
-            await self.scene.services.clock.sleep(retry.pause_ms / 1000)
-            self.record.tries += 1
-        return await self._try(node_type, main)
+        attempt, clock = partial(self._try, node_type, main), self.scene.services.clock
+        return await with_retries(
+            attempt, self.prepared.node, self.record, clock, outcome.wants_retry
+        )
 
     async def _try(self, node_type: NodeType, main: int) -> Outputs | None:
         try:
@@ -94,17 +110,52 @@ class StepRunner:
             sources[main] if sources else None,
             self.scene.execution.data.run_count(node.name),
             self.log,
+            cells=self.record.cells,
         )
         only = 0 if node.execute_once or not node_type.per_item else None
         parameters = await evaluate(self.prepared.evaluated, view.items, view, only=only)
         inputs = [items[:1] for items in self.inputs] if node.execute_once else self.inputs[:]
         inputs += [[] for _ in range(self.prepared.inputs - len(inputs))]
-        return NodeRun(node, inputs, sources, view, parameters, self._warn, self.call_workflow)
+        return NodeRun(
+            node,
+            inputs,
+            sources,
+            view,
+            parameters,
+            self._warn,
+            self.call_workflow,
+            self.prepared.sub_nodes,
+            self.spend_on,
+        )
 
     def _warn(self, message: str) -> None:
         hint, hints = Hint(message=message), self.record.hints
         if len(hints) < MAX_WARNINGS and hint not in hints:
             hints.append(hint)
+
+
+async def with_retries(
+    attempt: Callable[[], Awaitable[Result]],
+    node: Node,
+    record: RunRecord,
+    clock: Clock,
+    wants_retry: Callable[[Result], bool] = lambda _: False,
+) -> Result:
+    """Try as often as the node's Retry On Fail says. Raises the last try's error."""
+    retry = node.retry.clamped() if node.retry else _ONE_TRY
+    while record.tries < retry.tries:
+        try:
+            result = await attempt()
+        except Halt:
+            raise
+        except NodeError as error:
+            record.failed_tries.append(error.message)
+        else:
+            if not wants_retry(result):
+                return result
+        await clock.sleep(retry.pause_ms / 1000)
+        record.tries += 1
+    return await attempt()
 
 
 def _checked(outputs: Outputs | None) -> Outputs | None:

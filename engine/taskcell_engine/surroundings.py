@@ -10,14 +10,15 @@ from functools import cached_property
 import msgspec
 
 from taskcell import InvalidInput, Limits, Result, TaskcellError
+from taskcell_engine.aside import at_home
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.errors import EngineFault, ExpressionError, NodeError
 from taskcell_engine.host_calls import FOR_EXPRESSIONS, FOR_SCRIPTS, host_functions
-from taskcell_engine.items import Item, JsonObject, Source
-from taskcell_engine.lineage import Lineage, Match
+from taskcell_engine.items import Item, JsonObject, Link, Source
+from taskcell_engine.lineage import Lineage, Match, linked_to
 from taskcell_engine.scripts import Language, Mode
 from taskcell_engine.services import Services
-from taskcell_engine.state import Execution, Ports, RunRecord
+from taskcell_engine.state import CellUsage, Execution, Ports, RunRecord
 from taskcell_engine.workflow import Node, Workflow
 
 
@@ -36,6 +37,10 @@ class Scene:
     def lineage(self) -> Lineage:
         return Lineage(self.execution.data.result_data.run_data)
 
+    async def before_effect(self) -> None:
+        """Await this before reaching the outside world, in a node without `has_effects`."""
+        await self.services.keeper.before_effect()
+
 
 @dataclass
 class Surroundings:
@@ -47,6 +52,9 @@ class Surroundings:
     source: Source | None
     run_index: int
     log: Callable[[str], None]
+    # The place of `items[0]` at `source`, if the input comes in chunks.
+    first_index: int = 0
+    cells: CellUsage = field(default_factory=CellUsage)
 
     @cached_property
     def context(self) -> JsonObject:
@@ -58,6 +66,7 @@ class Surroundings:
             "execution": {
                 "id": execution.id,
                 "mode": "test" if execution.mode == "manual" else "production",
+                "resumeUrl": self.scene.services.resume_url(execution),
             },
             "mode": execution.mode,
             "node": {
@@ -69,12 +78,8 @@ class Surroundings:
             "runIndex": self.run_index,
             "vars": {},
         }
-        if source := self.source:
-            context["prevNode"] = {
-                "name": source.node,
-                "outputIndex": source.output,
-                "runIndex": source.run,
-            }
+        if self.source:
+            context["prevNode"] = previous_node(self.source)
         return context
 
     def locate(self, node: str, output: int | None = None, run: int | None = None) -> Source:
@@ -98,6 +103,14 @@ class Surroundings:
         source = self.locate(node, output, run)
         return self._finished_runs(node)[source.run].output(source.output)
 
+    def linked_items(self, node: str, output: int | None, run: int | None) -> Sequence[Item]:
+        """The same items, with links that stay true if a script returns them."""
+        source = self.locate(node, output, run)
+        items = self.node_items(node, output, run)
+        if self._is_input_in_order(source, len(items)):
+            return [item.linked(Link(index)) for index, item in enumerate(items)]
+        return linked_to(source, items)
+
     def ancestors(self, node: str) -> Sequence[Match]:
         """For each input item, its ancestor at `node` or the reason that it has none."""
         self._finished_runs(node)
@@ -107,11 +120,12 @@ class Surroundings:
                 f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
             )
         matches = self.scene.lineage.ancestors(self.source, node)
-        if len(matches) >= len(self.items):
+        missing = self.first_index + len(self.items) - len(matches)
+        if missing <= 0:
             return matches
         # The old order runs a node whose parent gave nothing, with an item of no history.
         unmatched = NodeError(f"This item does not descend from '{node}'", type="TypeError")
-        return [*matches, *[unmatched] * (len(self.items) - len(matches))]
+        return [*matches, *[unmatched] * missing]
 
     def static_data(self, scope: str) -> JsonObject:
         """JSON that belongs to the workflow (`global`) or this `node`, not to one execution."""
@@ -145,7 +159,7 @@ class Surroundings:
         """Run a script in a cell, with this context and the workflow's host functions."""
         context = {**self.context, "variables": variables} if variables else self.context
         try:
-            result = await self.scene.services.client.run(
+            task = self.scene.services.client.run(
                 code,
                 msgspec.json.encode(items),
                 language=language,
@@ -159,10 +173,12 @@ class Surroundings:
                 # The engine guesses missing links itself, as it knows the whole input and output.
                 leave_unpaired=True,
             )
+            result = await at_home(task)
         except InvalidInput as error:
             raise NodeError(f"The script cannot be run: {error}") from error
         except TaskcellError as error:
             raise EngineFault(str(error)) from error
+        self.cells.add(result.usage)
         if result.error and result.verdict.is_service_fault:
             raise EngineFault(result.error.message)
         return result
@@ -171,6 +187,19 @@ class Surroundings:
         self, code: str, items: Sequence[object], variables: Mapping[str, object] | None
     ) -> Result:
         return await self.run_script(code, items, variables=variables, functions=FOR_EXPRESSIONS)
+
+    def _is_input_in_order(self, source: Source, count: int) -> bool:
+        """Whether each input item descends from the item in the same place at `source`.
+
+        Links through the input then say as much, and keep the nodes in between within reach.
+        """
+        if self.source is None or count != len(self.items):
+            return False
+        matches = self.scene.lineage.ancestors(self.source, source.node)
+        return len(matches) == count and all(
+            isinstance(match, Item) and match.paired == Link(index, 0, source)
+            for index, match in enumerate(matches)
+        )
 
     def _find(self, node: str) -> Node:
         if node not in self.scene.workflow.nodes:
@@ -188,3 +217,8 @@ class Surroundings:
             f"'{node}' has not run yet. Connect it before '{self.node.name}', "
             f"or test $('{node}').isExecuted first"
         )
+
+
+def previous_node(source: Source) -> JsonObject:
+    """The `prevNode` of a task's context."""
+    return {"name": source.node, "outputIndex": source.output, "runIndex": source.run}

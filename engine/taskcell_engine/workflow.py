@@ -4,13 +4,15 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 from unicodedata import normalize
 
 from msgspec import Struct
 
 from taskcell_engine.items import Item, JsonObject
 
+# The ways in which one node serves another. In files they are spelled as in `ai_languageModel`.
+Role = Literal["ai_language_model", "ai_tool", "ai_memory", "ai_output_parser"]
 OnError = Literal["stopWorkflow", "continueRegularOutput", "continueErrorOutput"]
 
 
@@ -38,6 +40,8 @@ class Node(Struct, frozen=True, kw_only=True):
     credentials: JsonObject = {}
     disabled: bool = False
     on_error: OnError = "stopWorkflow"
+    # A tool stops the execution only if it was told to.
+    on_error_is_set: bool = False
     always_output_data: bool = False
     execute_once: bool = False
     retry: Retry | None = None
@@ -48,6 +52,15 @@ class Connection(NamedTuple):
 
     source: str
     output: int
+    target: str
+    input: int
+
+
+class Attachment(NamedTuple):
+    """`source` serves `target` as its model, tool or the like. `kind` is a `Role`."""
+
+    source: str
+    kind: str
     target: str
     input: int
 
@@ -76,10 +89,15 @@ class Workflow:
     timezone: str = "UTC"
     timeout_seconds: float | None = None
     pins: dict[str, list[Item]] = field(default_factory=dict)
+    attachments: list[Attachment] = field(default_factory=list)
     # Connections from or to a node that is not there.
     loose_ends: list[Connection] = field(default_factory=list)
     # The names of nodes that a later one of the same name replaced.
     shadowed: list[str] = field(default_factory=list)
+    # The id of the workflow to start when an execution of this one fails.
+    error_workflow: str = ""
+    # The file that it was read from.
+    source: bytes = field(default=b"", repr=False)
 
     def outgoing(self, name: str) -> list[Connection]:
         """The connections that leave a node, by output."""
@@ -88,6 +106,12 @@ class Workflow:
     def incoming(self, name: str) -> list[Connection]:
         """The connections that reach a node, by input."""
         return self._incoming.get(name, [])
+
+    def attached(self, name: str, kind: Role) -> list[Node]:
+        """The enabled nodes that serve this one in that way, by input."""
+        ways = sorted(self._attachments.get(name, ()), key=lambda way: way.input)
+        sources = dict.fromkeys(way.source for way in ways if way.kind == kind)
+        return [self.nodes[source] for source in sources if not self.nodes[source].disabled]
 
     def connected_inputs(self, name: str) -> int:
         """The number of a node's inputs, up to the last one that is connected."""
@@ -118,14 +142,19 @@ class Workflow:
         return _grouped(sorted(self.connections, key=lambda c: c.input), lambda c: c.target)
 
     @cached_property
+    def _attachments(self) -> dict[str, list[Attachment]]:
+        return _grouped(self.attachments, lambda way: way.target)
+
+    @cached_property
     def _upstream(self) -> dict[str, dict[str, Connection]]:
         return {}
 
 
-def _grouped(
-    connections: Iterable[Connection], key: Callable[[Connection], str]
-) -> dict[str, list[Connection]]:
-    groups: dict[str, list[Connection]] = {}
+_Way = TypeVar("_Way", Connection, Attachment)
+
+
+def _grouped(connections: Iterable[_Way], key: Callable[[_Way], str]) -> dict[str, list[_Way]]:
+    groups: dict[str, list[_Way]] = {}
     for connection in connections:
         groups.setdefault(key(connection), []).append(connection)
     return groups

@@ -12,6 +12,7 @@ from taskcell_engine.node import (
     Schema,
     Verbatim,
 )
+from taskcell_engine.scripts import mentions_static_data
 
 
 class Code(NodeType):
@@ -26,6 +27,9 @@ class Code(NodeType):
             "jsCode": Verbatim(""),
             "pythonCode": Verbatim(""),
         }
+
+    def uses_static_data(self, node: Node) -> bool:
+        return mentions_static_data(node.parameters["jsCode"], node.parameters["pythonCode"])
 
     async def execute(self, run: NodeRun) -> Outputs:
         each = run.param("mode") == "runOnceForEachItem"

@@ -18,7 +18,6 @@ from taskcell_engine.node import (
     Node,
     NodeError,
     NodeRun,
-    NodeType,
     Outputs,
     Schema,
     Source,
@@ -27,10 +26,11 @@ from taskcell_engine.node import (
 from taskcell_engine.nodes import execute_workflow_trigger
 from taskcell_engine.nodes._workflow_inputs import with_workflow_inputs
 from taskcell_engine.state import Execution
+from taskcell_engine.waiting import CallsInOrder
 from taskcell_engine.workflow import Workflow
 
 
-class ExecuteWorkflow(NodeType):
+class ExecuteWorkflow(CallsInOrder):
     name = "n8n-nodes-base.executeWorkflow"
     versions = (1, 1.1, 1.2, 1.3, 1.4)
 
@@ -56,9 +56,9 @@ class ExecuteWorkflow(NodeType):
     async def execute(self, run: NodeRun) -> Outputs:
         items = await with_workflow_inputs(run)
         if run.param("mode") == "each":
-            return _joined([await _call_for_one(run, item, i) for i, item in enumerate(items)])
+            return await _call_for_each(run, items)
         try:
-            return await _call(run, items, 0)
+            return await call(run, items, 0)
         except NodeError as error:
             if not run.continue_on_fail:
                 raise
@@ -70,21 +70,32 @@ def workflow_id(selector: object) -> str:
     return js.to_string(selector.get("value", "") if isinstance(selector, dict) else selector)
 
 
+async def _call_for_each(run: NodeRun, items: list[Item]) -> Outputs:
+    results = []
+    for index, item in enumerate(items):
+        results.append(await _call_for_one(run, item, index))
+        if run.view.scene.execution.data.wait_till:
+            return [items]
+    return _joined(results)
+
+
 async def _call_for_one(run: NodeRun, item: Item, index: int) -> Outputs:
     try:
-        outputs = await _call(run, [item], index)
+        outputs = await call(run, [item], index)
     except NodeError as error:
         return [[run.failed(error, index)]]
     return [[result.linked(index) for result in results] for results in outputs]
 
 
-async def _call(run: NodeRun, items: list[Item], index: int) -> Outputs:
-    workflow = _find(run, index)
-    execution = await run.call_workflow(workflow, items)
+async def call(run: NodeRun, items: list[Item], index: int) -> Outputs:
+    apart = not run.param("options.waitForSubWorkflow", index)
+    earlier = None if apart else run.view.scene.execution.data.execution_data.next_call
+    workflow = earlier.workflow if earlier else find_workflow(run, index)
+    execution = await run.call_workflow(workflow, items, apart=apart)
     error = execution.data.result_data.error
-    if not run.param("options.waitForSubWorkflow", index):
-        if execution.status != "success":
-            run.warn(f"The sub-workflow did not finish: {error.message if error else 'it waits'}")
+    if apart:
+        if error:
+            run.warn(f"The sub-workflow did not finish: {error.message}")
         return [items]
     if error:
         place = f"In '{error.node_name}' of" if error.node_name else "In"
@@ -96,7 +107,7 @@ async def _call(run: NodeRun, items: list[Item], index: int) -> Outputs:
     return _results(workflow, execution, len(items))
 
 
-def _find(run: NodeRun, index: int) -> Workflow:
+def find_workflow(run: NodeRun, index: int) -> Workflow:
     caller = run.view.scene.workflow
     try:
         if run.param("source") == "parameter":

@@ -1,6 +1,7 @@
 """Function: the Code node's forerunner, which runs JavaScript once for all items."""
 
 from taskcell_engine.node import Item, Node, NodeError, NodeRun, NodeType, Outputs, Schema, Verbatim
+from taskcell_engine.scripts import mentions_static_data
 
 # What an export that leaves the script out stands for.
 DEFAULT_CODE = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
@@ -12,6 +13,9 @@ class Function(NodeType):
 
     def parameters(self, node: Node) -> Schema:
         return {"functionCode": Verbatim(DEFAULT_CODE), "notice": Verbatim()}
+
+    def uses_static_data(self, node: Node) -> bool:
+        return mentions_static_data(node.parameters["functionCode"])
 
     async def execute(self, run: NodeRun) -> Outputs:
         try:

@@ -3,6 +3,7 @@
 from taskcell_engine.errors import ScriptError
 from taskcell_engine.node import Node, NodeRun, NodeType, Outputs, Schema, Verbatim
 from taskcell_engine.nodes.function import wrapped
+from taskcell_engine.scripts import mentions_static_data
 
 # What an export that leaves the script out stands for.
 DEFAULT_CODE = "return { ...item, myNewField: 1 }"
@@ -14,6 +15,9 @@ class FunctionItem(NodeType):
 
     def parameters(self, node: Node) -> Schema:
         return {"functionCode": Verbatim(DEFAULT_CODE), "notice": Verbatim()}
+
+    def uses_static_data(self, node: Node) -> bool:
+        return mentions_static_data(node.parameters["functionCode"])
 
     async def execute(self, run: NodeRun) -> Outputs:
         try:

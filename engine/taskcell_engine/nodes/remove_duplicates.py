@@ -47,6 +47,9 @@ class RemoveDuplicates(NodeType):
         is_blank = written == [ACROSS_EXECUTIONS, _history.SEEN, ""]
         return ["'dedupeValue' is required"] if is_blank else []
 
+    def uses_static_data(self, node: Node) -> bool:
+        return node.parameters.get("operation", WITHIN_INPUT) != WITHIN_INPUT
+
     async def execute(self, run: NodeRun) -> Outputs:
         try:
             return await _operate(run)

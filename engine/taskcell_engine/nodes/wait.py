@@ -15,9 +15,9 @@ from taskcell_engine.node import (
 )
 from taskcell_engine.nodes._convert import WrongType, to_millis
 from taskcell_engine.nodes._questions import Questions
+from taskcell_engine.waiting import INDEFINITELY, wait_for_call
 
 SUSPEND_FROM_SECONDS = 65
-INDEFINITELY = datetime(3000, 1, 1, tzinfo=UTC)
 
 _UNITS = ("seconds", "minutes", "hours", "days")
 # These describe the call that resumes the execution, so they do not bear on suspending it.
@@ -57,7 +57,7 @@ class Wait(NodeType):
     async def execute(self, run: NodeRun) -> Outputs:
         resume, clock = run.param("resume"), run.services.clock
         if resume in ("webhook", "form"):
-            run.wait_until(await _time_limit(run))
+            wait_for_call(run, await _time_limit(run), await _suffix(run))
             return [run.items]
         now = clock.now()
         if resume == "timeInterval":
@@ -70,6 +70,12 @@ class Wait(NodeType):
         else:
             await clock.sleep(max(seconds, 0))
         return [run.items]
+
+
+async def _suffix(run: NodeRun) -> str:
+    written = (run.node.parameters.get("options") or {}).get("webhookSuffix", "")
+    suffix = (await run.evaluate({"suffix": written}, only=0)).get("suffix", 0)
+    return "" if js.is_nullish(suffix) else js.to_string(suffix)
 
 
 async def _time_limit(run: NodeRun) -> datetime:

@@ -23,6 +23,9 @@ class HttpRequest(NodeType):
     def parameters(self, node: Node) -> Schema:
         return schemas.legacy(node) if node.version < 3 else schemas.current(node)
 
+    def has_effects(self, node: Node) -> bool:
+        return True
+
     async def execute(self, run: NodeRun) -> Outputs:
         return [await _Calls(run).make()]
 

@@ -1,0 +1,259 @@
+"""Accepts executions and sees each through to its end, in this process or in another."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from taskcell_engine import waiting
+from taskcell_engine.binary import BinaryStore
+from taskcell_engine.durable import lifecycle, pauses, upkeep
+from taskcell_engine.durable.lifecycle import NotWaiting, WrongStatus
+from taskcell_engine.durable.running import Attachments, Running, Work
+from taskcell_engine.durable.saved import Saved, find, load, load_row, new_id
+from taskcell_engine.hooks import Hooks
+from taskcell_engine.items import Item, JsonObject, Outputs
+from taskcell_engine.plan import Plan
+from taskcell_engine.services import Services
+from taskcell_engine.store import (
+    Change,
+    Dispatch,
+    Firing,
+    Retention,
+    Store,
+    StoreUnavailable,
+    Summary,
+    Superseded,
+)
+from taskcell_engine.surroundings import Scene
+
+SWEEP_SECONDS = 1
+PRUNE_SECONDS = 600
+_FOLLOW_SECONDS = 0.1
+
+log = logging.getLogger("taskcell")
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """An execution that is on disk. `stopped()` returns once it has ended, waits or is let go."""
+
+    id: str
+    stopped: Callable[[], Awaitable[Scene]]
+
+
+class Executor:
+    """Within `async with`, it keeps its leases, and `sweeps` the store for more to do.
+
+    With `dispatch` it only enqueues, and runs no execution but those passed to `work`.
+    `concurrency` bounds those that it takes from the store. Bounding `accept` is up to the caller.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        services: Services,
+        hooks: Sequence[Hooks] = (),
+        *,
+        dispatch: Dispatch | None = None,
+        concurrency: int = 64,
+        lease_seconds: float = 20,
+        retention: Retention | None = None,
+        sweeps: bool = True,
+    ) -> None:
+        self.store, self.services = store, services
+        self._running = Running(store, services, hooks, dispatch, lease_seconds)
+        self._concurrency, self._retention = concurrency, retention or Retention()
+        self._renewal_seconds = min(SWEEP_SECONDS, lease_seconds / 4)
+        self._sweeps = sweeps
+        self._claimed: set[Work] = set()
+        self._chores: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> "Executor":
+        self._repeat(self._running.renew_leases, self._renewal_seconds)
+        if self._sweeps:
+            self._repeat(self.sweep, SWEEP_SECONDS, self._running.stirred)
+            self._repeat(self.prune, PRUNE_SECONDS)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self._running.stop()
+
+    @property
+    def running(self) -> int:
+        return len(self._running.tasks)
+
+    async def drain(self, seconds: float) -> None:
+        """Take nothing more from the store, and give what is running this long to stop."""
+        self._sweeps = False
+        if self._running.tasks:
+            await asyncio.wait(self._running.tasks, timeout=seconds)
+
+    async def accept(
+        self,
+        plan: Plan,
+        items: list[Item] | None,
+        mode: str = "trigger",
+        *,
+        binaries: BinaryStore | None = None,
+        context: Mapping[str, JsonObject] | None = None,
+        hooks: Sequence[Hooks] = (),
+        extras: Sequence[object] = (),
+    ) -> Accepted:
+        """Returns once the execution is on disk. `context` goes into its `context_data`."""
+        saved = self._new(plan, items, mode, binaries)
+        saved.execution.data.execution_data.context_data.update(context or {})
+        return await self._set_going(saved, plan, Attachments(hooks, extras))
+
+    async def fire(self, plan: Plan, items: list[Item] | None, firing: Firing) -> Accepted | None:
+        """`accept`, unless some process has fired this schedule for that time or a later one."""
+        with suppress(Superseded):
+            saved = self._new(plan, items, "trigger", None)
+            return await self._set_going(saved, plan, Attachments(), firing)
+        return None
+
+    async def find_pause(self, token: str, suffix: str = "") -> pauses.Pause:
+        """What waits at `/webhook-waiting/TOKEN/SUFFIX`. Raises `NotFound` or `NotWaiting`."""
+        return await pauses.find_pause(self.store, token, suffix)
+
+    async def resume(
+        self,
+        pause: pauses.Pause | Saved,
+        outputs: Outputs | None = None,
+        *,
+        binaries: BinaryStore | None = None,
+        context: Mapping[str, JsonObject] | None = None,
+        hooks: Sequence[Hooks] = (),
+        extras: Sequence[object] = (),
+    ) -> Accepted:
+        """End a wait, with these outputs or as if its time were up. Only the first to ask can."""
+        saved = pause if isinstance(pause, Saved) else pause.saved
+        if saved.summary.status != "waiting":
+            raise NotWaiting
+        waiting.wake(saved.execution, outputs)
+        saved.binaries.update(binaries.newer_than(0) if binaries else {})
+        saved.execution.data.execution_data.context_data.update(context or {})
+        try:
+            return await self._set_going(saved, None, Attachments(hooks, extras))
+        except Superseded:
+            raise NotWaiting from None
+
+    async def retry(self, saved: Saved, *, hooks: Sequence[Hooks] = ()) -> Accepted:
+        """Carry on from the node at which the execution failed or was stopped."""
+        row = saved.summary
+        if row.status not in lifecycle.RETRYABLE:
+            raise WrongStatus(f"The status of {row.id} is '{row.status}', so it cannot be retried")
+        waiting.retry(saved.execution)
+        saved.summary = replace(row, crashes=0)
+        try:
+            return await self._set_going(saved, None, Attachments(hooks))
+        except Superseded:
+            raise WrongStatus(f"Someone else has just retried {row.id}") from None
+
+    async def cancel(self, execution_id: str) -> Summary:
+        """If it is running, its process stops it within a second, and can save nothing more."""
+        while True:
+            row, now = await find(self.store, execution_id), self.services.clock.now()
+            after = lifecycle.ended(row, "canceled", "The execution was cancelled", now)
+            with suppress(Superseded):
+                await self._running.write(Change(row, after))
+                return after
+
+    async def work(
+        self, execution_id: str, *, hooks: Sequence[Hooks] = (), extras: Sequence[object] = ()
+    ) -> Scene | None:
+        """Claim a queued execution and run it until it stops. None if it is not to be had."""
+        row = await self.store.summary(execution_id)
+        if row is None or row.status != "queued":
+            return None
+        claiming = self._running.claim_and_run(row, Attachments(hooks, extras))
+        return await self._running.start(row.id, claiming)
+
+    async def sweep(self) -> None:
+        """Wake and recover what is due, and start what is queued."""
+        if self._sweeps:
+            await upkeep.queue_overdue(self._running)
+        if self._sweeps and not self._running.dispatch:
+            await upkeep.start_queued(self._running, self._concurrency, self._claimed)
+
+    async def prune(self) -> int:
+        return await self.store.prune(self._retention, self.services.clock.now())
+
+    def _new(
+        self, plan: Plan, items: list[Item] | None, mode: str, binaries: BinaryStore | None
+    ) -> Saved:
+        execution = plan.new_execution(items, mode)
+        execution.id = new_id()
+        return Saved.new(plan, execution, binaries or BinaryStore(), self.services.clock.now())
+
+    async def _set_going(
+        self,
+        saved: Saved,
+        plan: Plan | None,
+        attachments: Attachments,
+        firing: Firing | None = None,
+    ) -> Accepted:
+        running, row = self._running, saved.summary
+        if running.dispatch:
+            change = saved.change(lifecycle.moved(row, "queued") if row.entries else row)
+        else:
+            change = saved.change(lifecycle.moved(row, "running", self.store.owner))
+        change.firing = firing
+        # Once begun, all this goes on even if the caller is cancelled.
+        writing = asyncio.create_task(running.write(change))
+        if running.dispatch:
+            await asyncio.shield(writing)
+            return Accepted(row.id, partial(self._follow, row.id))
+
+        async def run() -> Scene | None:
+            await asyncio.wait([writing])
+            return None if writing.exception() else await running.run(saved, plan, attachments)
+
+        work = running.start(row.id, run())
+        await asyncio.shield(writing)
+        return Accepted(row.id, partial(self._outcome, row.id, work))
+
+    async def _outcome(self, execution_id: str, work: Work) -> Scene:
+        await asyncio.wait([work])
+        scene = None if work.cancelled() else work.result()
+        return scene or (await load(self.store, execution_id)).scene(self.services)
+
+    async def _follow(self, execution_id: str) -> Scene:
+        while True:
+            row = await find(self.store, execution_id)
+            if row.status not in ("queued", "running"):
+                return (await load_row(self.store, row)).scene(self.services)
+            await asyncio.sleep(_FOLLOW_SECONDS)
+
+    def _repeat(
+        self,
+        chore: Callable[[], Awaitable[object]],
+        seconds: float,
+        sooner: asyncio.Event | None = None,
+    ) -> None:
+        self._chores.append(asyncio.create_task(_repeat(chore, seconds, sooner or asyncio.Event())))
+
+
+async def _repeat(
+    chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event
+) -> None:
+    last_complaint = ""
+    while True:
+        sooner.clear()
+        try:
+            await chore()
+            last_complaint = ""
+        except Exception as error:
+            if str(error) != last_complaint:
+                log.error("%s", error, exc_info=not isinstance(error, StoreUnavailable))
+            last_complaint = str(error)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await sooner.wait()

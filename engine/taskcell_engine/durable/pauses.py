@@ -1,0 +1,45 @@
+"""Finds the node that a call to a resume URL is meant for."""
+
+from dataclasses import dataclass
+from hmac import compare_digest
+
+from taskcell_engine.durable.lifecycle import NotFound, NotWaiting, resume_key
+from taskcell_engine.durable.saved import Saved, load_row
+from taskcell_engine.errors import WorkflowError
+from taskcell_engine.items import Item, Outputs
+from taskcell_engine.node import NodeType
+from taskcell_engine.plan import prepare
+from taskcell_engine.state import topmost_id
+from taskcell_engine.store import Store
+from taskcell_engine.waiting import Confirm, Resumable
+from taskcell_engine.workflow import Node, Workflow
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A node that waits for a call. It may be in a sub-workflow of `saved`."""
+
+    saved: Saved
+    workflow: Workflow
+    node: Node
+    type: NodeType
+
+    def answer(self, method: str, request: Item) -> Outputs | Confirm:
+        if isinstance(self.type, Resumable):
+            return self.type.answer(self.node, method, request)
+        return [[request]]
+
+
+async def find_pause(store: Store, token: str, suffix: str) -> Pause:
+    row = await store.summary(topmost_id(token.partition(".")[0]))
+    if row and row.status != "waiting":
+        raise NotWaiting
+    if not row or not compare_digest(row.resume_key or "", resume_key(token, suffix.strip("/"))):
+        raise NotFound("Nothing waits at this URL")
+    saved = await load_row(store, row)
+    sleeper = saved.calls[saved.execution.with_callees()[-1].id]
+    waiting_step = sleeper.execution.data.execution_data.stack[0]
+    prepared = prepare(sleeper.workflow.nodes[waiting_step.node])
+    if prepared.type is None:
+        raise WorkflowError(f"'{prepared.node.name}' cannot be resumed: {prepared.refusals[0]}")
+    return Pause(saved, sleeper.workflow, prepared.node, prepared.type)

@@ -1,0 +1,73 @@
+"""Grouped commits: all writes that arrive during one commit share the next."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
+
+from sqlalchemy import Connection
+
+from taskcell_engine.store.database import Database
+from taskcell_engine.store.records import Superseded
+
+Result = TypeVar("Result")
+# It may be run again after a rollback, and may raise `Superseded` only before it has written.
+Write: TypeAlias = Callable[[Connection], Result]
+
+
+class Writer:
+    """Writes on a thread of its own, in the order of the calls."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._pending: list[tuple[Write[Any], asyncio.Future[Any]]] = []
+        self._flushing: asyncio.Task[None] | None = None
+
+    def submit(self, write: Write[Result]) -> asyncio.Future[Result]:
+        """Done once the write is on disk. Cancelling the future does not call the write off."""
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._pending.append((write, future))
+        self._flushing = self._flushing or asyncio.create_task(self._flush())
+        return future
+
+    async def close(self) -> None:
+        if self._flushing:
+            await self._flushing
+        self._thread.shutdown()
+
+    async def _flush(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._pending:
+            group, self._pending = self._pending, []
+            writes = [write for write, _ in group]
+            outcomes = await loop.run_in_executor(self._thread, self._commit, writes)
+            for (_, future), outcome in zip(group, outcomes, strict=True):
+                if future.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    future.set_exception(outcome)
+                else:
+                    future.set_result(outcome)
+        self._flushing = None
+
+    def _commit(self, writes: list[Write[object]]) -> list[object]:
+        outcomes: list[object] = []
+        connected = False
+        try:
+            with self._database.transaction() as connection:
+                connected = True
+                outcomes += (_attempt(write, connection) for write in writes)
+        except Exception as error:
+            if len(writes) == 1 or not connected or self._database.is_busy(error):
+                return [error] * len(writes)
+            # One write, too large for the disk perhaps, must not fail the others.
+            return [outcome for write in writes for outcome in self._commit([write])]
+        return outcomes
+
+
+def _attempt(write: Write[object], connection: Connection) -> object:
+    try:
+        return write(connection)
+    except Superseded as refusal:
+        return refusal
