@@ -39,8 +39,10 @@ def call(channel: Channel, function: str, *arguments: object) -> Any:
     return codec.decode(answer)
 
 
-def refusal(error: dict[str, str]) -> Exception:
-    return _error_class(error["type"])(error["message"])
+def refusal(error: dict[str, Any]) -> Exception:
+    exception = _error_class(error["type"])(error["message"])
+    vars(exception).update(error.get("details") or {})
+    return exception
 
 
 @functools.lru_cache

@@ -84,8 +84,8 @@ export function callLater(name, args) {
   return new Promise((resolve, reject) => {
     begin(`${name}\n${args}`, (refused, json) => {
       if (!refused) return resolve(json);
-      const { type, message } = parse(json);
-      reject(Object.assign(error, { name: type, message }));
+      const { type, message, details } = parse(json);
+      reject(Object.assign(error, details, { name: type, message }));
     });
   });
 }

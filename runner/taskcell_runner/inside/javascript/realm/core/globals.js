@@ -76,7 +76,7 @@ export function defineGlobals() {
 
 /** @param {import("./task.js").Mode} mode */
 export function defineTaskGlobals(mode) {
-  selectItem(0);
+  selectItem(input.firstIndex);
   if (mode !== "eachItem") define(globalThis, "items", input.items);
   for (const name in input.context.variables) {
     define(globalThis, name, input.context.variables[name]);

@@ -3,13 +3,19 @@ import { createError } from "./errors.js";
 
 const { parse } = JSON;
 
+const MAX_FIRST_INDEX = 2 ** 31;
+
 /** @typedef {Record<string, any>} Data */
 /** @typedef {{ json: Data, binary?: Record<string, Data>, pairedItem?: unknown }} Item */
 
-/** What docs/host-calls.md calls the context, the items, and the index of the current one. */
+/**
+ * What docs/host-calls.md calls the context, the items, and the index of the current one.
+ * A chunk of a longer input begins at `firstIndex`, and `items` has holes before it.
+ */
 export const input = {
   context: /** @type {Data} */ ({}),
   items: /** @type {Item[]} */ ([]),
+  firstIndex: 0,
   index: 0,
 };
 
@@ -45,6 +51,10 @@ export function readInput(contextJson, itemsJson) {
   if (!isObject(context) || !isObject(context.variables ?? {})) {
     throw createError("InvalidInput", "the context and its variables must be objects");
   }
+  const firstIndex = context.firstIndex ?? 0;
+  if (!Number.isInteger(firstIndex) || firstIndex < 0 || firstIndex > MAX_FIRST_INDEX) {
+    throw createError("InvalidInput", "firstIndex in the context must be an item's index");
+  }
   const items = parseInput(itemsJson || "[]", "the items");
   if (!Array.isArray(items)) throw createError("InvalidInput", "the items must be a list");
   for (let index = 0; index < items.length; index++) {
@@ -52,10 +62,11 @@ export function readInput(contextJson, itemsJson) {
     if (!isObject(item?.json)) {
       throw createError("InvalidInput", `item ${index} must have the form {"json": {...}}`);
     }
-    item.pairedItem = { item: index };
+    item.pairedItem = { item: firstIndex + index };
   }
   input.context = context;
-  input.items = items;
+  input.firstIndex = firstIndex;
+  input.items = firstIndex ? new Array(firstIndex).concat(items) : items;
 }
 
 /**

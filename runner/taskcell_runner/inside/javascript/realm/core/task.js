@@ -65,7 +65,7 @@ export async function start(mode, continueOnError, usesHostLoop) {
   try {
     const code = ask("nextInput");
     readInput(ask("nextInput"), ask("nextInput"));
-    Object.assign(task, { code, usesHostLoop, itemCount: input.items.length });
+    Object.assign(task, { code, usesHostLoop, itemCount: input.items.length - input.firstIndex });
     defineTaskGlobals(mode);
     const script = ask("script", code);
     const run = () => apply(script, globalThis, []);
@@ -98,8 +98,8 @@ function itemsResult(returned) {
 async function runForEachItem(run, continueOnError) {
   for (let index = 0; index < task.itemCount; index++) {
     itemIndex = index;
-    selectItem(index);
-    /** @type {Record<string, unknown>} */ (globalThis).item = input.items[index];
+    selectItem(input.firstIndex + index);
+    /** @type {Record<string, unknown>} */ (globalThis).item = input.items[input.index];
     try {
       const returned = await (continueOnError ? abandonable(run()) : run());
       writeLine(serialiseEntry(returned || null, index));

@@ -53,7 +53,7 @@ const lineages = new Map();
 function ancestor(node, index) {
   const lineage = lineages.get(node) ?? fetchOnce("ancestors", node);
   lineages.set(node, lineage);
-  const match = lineage.matches[index];
+  const match = lineage.matches[index - input.firstIndex];
   if (typeof match === "number") return lineage.items[match];
   if (match) throw createError(match.type, match.message);
   throw expressionError(`there is no input item ${index} to trace back to '${node}'`);
