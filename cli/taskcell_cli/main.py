@@ -10,7 +10,18 @@ from taskcell import InvalidInput, TaskcellError, Unauthorized
 from taskcell_cli.exits import Exit
 from taskcell_cli.terminal import harmless
 
-_COMMANDS = ("exec", "run", "check", "broker", "runner", "n8n-runner", "status", "token", "doctor")
+_COMMANDS = (
+    "exec",
+    "run",
+    "check",
+    "serve",
+    "broker",
+    "runner",
+    "n8n-runner",
+    "status",
+    "token",
+    "doctor",
+)
 
 
 class _Commands(click.Group):

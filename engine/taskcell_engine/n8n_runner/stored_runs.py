@@ -1,0 +1,85 @@
+"""Reads n8n's run data into the engine's types. Any node may have written it, so it is lenient."""
+
+from typing import Any, cast
+
+import msgspec
+from msgspec import Raw, Struct
+
+from taskcell_engine.items import Binary, Item, JsonObject, Link, Pairing, Source
+from taskcell_engine.n8n_runner.messages import Origin
+from taskcell_engine.state import Ports, RunRecord
+
+
+class _Item(Struct, rename="camel", gc=False):
+    json: Raw = Raw(b"{}")
+    binary: Raw = Raw()
+    paired_item: Any = None
+
+
+class _Link(Struct, rename="camel", gc=False):
+    item: int
+    input: int | None = None
+    source_overwrite: Origin | None = None
+
+
+class _Outputs(Struct):
+    main: list[list[_Item] | None] = []
+
+
+class _Run(Struct, rename="camel"):
+    execution_index: int = 0
+    source: list[Origin | None] | None = None
+    data: _Outputs | None = None
+
+
+def read_runs(runs: Raw) -> list[RunRecord]:
+    return [_record(run or _Run()) for run in msgspec.json.decode(runs, type=list[_Run | None])]
+
+
+def read_pins(items: Raw) -> list[Item]:
+    return _items(msgspec.json.decode(items, type=list[_Item]))
+
+
+def source_of(origin: Origin | None) -> Source | None:
+    if origin is None:
+        return None
+    output, run = origin.previous_node_output, origin.previous_node_run
+    return Source(origin.previous_node, output or 0, run or 0)
+
+
+def _record(run: _Run) -> RunRecord:
+    return RunRecord(
+        execution_index=run.execution_index,
+        source=[source_of(origin) for origin in run.source or ()],
+        data=Ports(main=[_items(output or []) for output in run.data.main]) if run.data else None,
+    )
+
+
+def _items(stored: list[_Item]) -> list[Item]:
+    # Lineage never looks inside an item's data or files, so they reach the script unparsed.
+    return [
+        Item(
+            cast(JsonObject, item.json),
+            cast(dict[str, Binary], item.binary) or None,
+            _pairing(item.paired_item),
+        )
+        for item in stored
+    ]
+
+
+def _pairing(paired: object) -> Pairing:
+    if isinstance(paired, list):
+        return tuple(link for link in map(_link, paired) if link is not None)
+    return _link(paired)
+
+
+def _link(written: object) -> int | Link | None:
+    if written is None:
+        return None
+    try:
+        link: int | _Link = msgspec.convert(written, int | _Link, strict=False)
+    except msgspec.ValidationError:
+        return None
+    if isinstance(link, int):
+        return link
+    return Link(link.item, link.input or 0, source_of(link.source_overwrite))
