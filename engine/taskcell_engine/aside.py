@@ -14,7 +14,7 @@ _home: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("home", default
 async def aside(work: Coroutine[Any, Any, Value]) -> Value:
     """Run `work` in a thread, on a loop of its own. It reaches what is shared through `at_home`.
 
-    Cancellation reaches it at its next await, and this waits for that: it may be changing the state.
+    Cancelling takes effect at its next await. This waits for that, as it may be changing the state.
     """
     home, context = asyncio.get_running_loop(), copy_context()
     context.run(_home.set, _home.get() or home)

@@ -1,0 +1,120 @@
+"""`taskcell serve`: hosts a folder of workflows."""
+
+import gc
+import os
+import resource
+import socket
+import sys
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any
+
+import click
+import uvloop
+
+from taskcell import InvalidInput, TaskcellError
+from taskcell_cli.engine_options import DEFAULT_PORT, EngineOptions, engine_options, limit_option
+from taskcell_cli.service import StopSignals, lifetime_options, log, log_json_lines
+from taskcell_cli.store_options import db_option
+from taskcell_engine.errors import WorkflowError
+from taskcell_engine.library import Library
+from taskcell_engine.server.hosting import Settings, hosting
+from taskcell_engine.server.own_requests import WatchedNetwork
+from taskcell_engine.services import Services
+from taskcell_engine.store import Store
+
+_MIB = 2**20
+_ANY_ADDRESS = ("0.0.0.0", "::")
+
+
+@dataclass(frozen=True)
+class _Options(EngineOptions):
+    folder: Path
+    host: str
+    port: int
+    db: str | None
+    concurrency: int
+    max_body_mib: int
+    trust_proxy: tuple[IPv4Network | IPv6Network, ...]
+    drain_seconds: float
+    log_level: str
+
+
+@click.command("serve")
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
+@db_option
+@limit_option("--concurrency", Settings.concurrency, "Refuse calls while this many executions run.")
+@limit_option("--max-body-mib", Settings.max_body_bytes // _MIB, "Refuse a larger request body.")
+@click.option(
+    "--trust-proxy",
+    metavar="NETWORK",
+    type=ip_network,
+    multiple=True,
+    help="Believe X-Forwarded-For from this address or range. Repeatable.",
+)
+@engine_options
+@lifetime_options
+def command(**given: Any) -> None:
+    """Host the n8n workflows in DIR: their webhooks, schedules and waits.
+
+    \b
+      taskcell serve examples/serve
+      taskcell serve flows --host 0.0.0.0 --public-url https://flows.example.com
+    """
+    options = _Options(**given)
+    log_json_lines(options.log_level)
+    library = Library(options.folder)
+    try:
+        services = options.services(library.find, WatchedNetwork)
+    except WorkflowError as error:
+        raise InvalidInput(str(error)) from error
+    _tune_process()
+    with _bind(options.host, options.port) as listener:
+        uvloop.run(_serve(options, library, services, listener))
+
+
+def _tune_process() -> None:
+    # Items hold no cycles, and the collector would keep walking through all of them.
+    gc.set_threshold(200_000)
+    # After each system call, the event loop waits this long for a thread that runs a heavy node.
+    sys.setswitchinterval(0.0005)
+    # Each execution may hold a caller's connection and one of its own.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise TaskcellError(f"cannot listen on {host}, port {port}: {reason}") from None
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "127.0.0.1" if host in _ANY_ADDRESS else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+async def _serve(
+    options: _Options, library: Library, services: Services, listener: socket.socket
+) -> None:
+    signals, url = StopSignals(), _url_of(listener)
+    services.public_url = options.public_url or url
+    settings = Settings(options.concurrency, options.max_body_mib * _MIB, options.trust_proxy)
+    async with (
+        services,
+        await Store.open(options.db) as store,
+        hosting(library, store, services, listener, settings) as server,
+    ):
+        gc.freeze()
+        log.info("listening", extra={"url": url, "workflows": len(server.front.site.live)})
+        await signals.then_drain(server.drain, options.drain_seconds)
+    log.info("stopped")

@@ -1,0 +1,1 @@
+"""Hosts a folder of workflows: their webhooks, their schedules, and calls that resume them."""
