@@ -3,8 +3,8 @@
 import contextlib
 import os
 import shutil
+import subprocess
 import sys
-import sysconfig
 import tempfile
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ from taskcell_runner.runtimes.node import NodeRuntime
 from taskcell_runner.runtimes.python_packages import installed_entries
 
 NOBODY = 65534
+AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
 PACKAGES = ("taskcell", "taskcell_broker", "taskcell_runner", "taskcell_engine", "taskcell_cli")
 _UNNEEDED = shutil.ignore_patterns(
     "site-packages", "dist-packages", "test", "idlelib", "config-3*", "*.opt-?.pyc"
@@ -45,7 +46,8 @@ def nobody():
     """The checkout and its Python may be closed to other users, so this one gets a copy."""
     with tempfile.TemporaryDirectory() as name:
         prefix = Path(name)
-        python, site = _copy_python(prefix)
+        python, env = copy_python(sys.executable, prefix)
+        (site := prefix / "packages").mkdir()
         for entry in installed_entries(["taskcell"]):
             if entry.suffix != ".pth":
                 (shutil.copytree if entry.is_dir() else shutil.copy)(entry, site / entry.name)
@@ -53,25 +55,28 @@ def nobody():
             source = Path(find_spec(package).origin).parent
             shutil.copytree(source, site / package, dirs_exist_ok=True)
         node = shutil.copy(NodeRuntime.find().binary, prefix / "bin" / "node")
-        for path in (prefix, *prefix.rglob("*")):
-            path.chmod(0o755)
-        env = {
-            "TASKCELL_NODE": str(node),
-            "LD_LIBRARY_PATH": str(prefix / "lib"),
-            "PYTHONPATH": str(site),
-            "HOME": "/nonexistent",
-        }
-        switch = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
-        yield Account(prefix, str(python), env, (*switch, "env", "--chdir=/"))
+        open_to_all(prefix)
+        env |= {"TASKCELL_NODE": str(node), "PYTHONPATH": str(site), "HOME": "/nonexistent"}
+        yield Account(prefix, str(python), env, (*AS_NOBODY, "env", "--chdir=/"))
 
 
-def _copy_python(prefix):
-    standard, base = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)
+def copy_python(python, prefix):
+    """Returns the copy, and the environment that it needs."""
+    facts = "sysconfig.get_path('stdlib'), sys.base_prefix, os.path.realpath(sys.executable)"
+    ask = f"import os, sys, sysconfig; print({facts}, sep='\\n')"
+    standard, base, binary = map(
+        Path, subprocess.check_output([python, "-c", ask], text=True).splitlines()
+    )
     copy = prefix / standard.relative_to(base)
     shutil.copytree(standard, copy, ignore=_UNNEEDED, ignore_dangling_symlinks=True)
     (prefix / "bin").mkdir()
     (prefix / "lib").mkdir(exist_ok=True)
-    (site := prefix / "packages").mkdir()
     for library in (base / "lib").glob("libpython*.so*"):
         shutil.copy(library, prefix / "lib")
-    return shutil.copy(Path(sys.executable).resolve(), prefix / "bin" / "python"), site
+    return shutil.copy(binary, prefix / "bin" / "python"), {"LD_LIBRARY_PATH": str(prefix / "lib")}
+
+
+def open_to_all(folder):
+    for path in (folder, *folder.rglob("*")):
+        if not path.is_symlink():
+            path.chmod(0o755)

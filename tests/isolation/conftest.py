@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.accounts import open_to_all
 from tests.services import WITHOUT_LANGUAGE_LAYER, TenantBroker, require_program
 
 
@@ -24,8 +25,7 @@ class Probe:
         for output, flags in ((self.program, []), (self.library, ["-shared", "-fPIC"])):
             subprocess.run([compiler, "-pthread", *flags, source, "-o", output], check=True)
         shutil.copy(self.program, self.library.parent)
-        for path in (self.folder, *self.folder.rglob("*")):
-            path.chmod(0o755)
+        open_to_all(self.folder)
 
     def broker(self):
         path = os.pathsep.join(filter(None, [self.account.env.get("PYTHONPATH"), str(self.folder)]))

@@ -23,6 +23,9 @@ def command() -> None:
 
     Real cells, with every restriction lifted but the kernel's, try forbidden actions on a file,
     a port and a process that this command makes for the purpose.
+
+    \b
+      docker run --rm --cap-drop ALL taskcell doctor
     """
     console = Console(highlight=False)
     console.print(_machine())

@@ -32,7 +32,11 @@ _ANSWER_SECONDS = 10
 @click.option("--once", is_flag=True, help="Print it once, as it does when not on a terminal.")
 @click.option("--json", "as_json", is_flag=True, help="Print it once, as JSON.")
 def command(broker: str, once: bool, as_json: bool) -> None:
-    """Watch a broker's tenants and runners. A tenant's token shows that tenant alone."""
+    """Watch a broker's tenants and runners. A tenant's token shows that tenant alone.
+
+    \b
+      TASKCELL_TOKEN=tc_... taskcell status --broker broker.example.com:7411
+    """
     asyncio.run(_show(Endpoint.resolve(broker, None, None), once, as_json))
 
 

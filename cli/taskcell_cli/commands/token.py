@@ -14,6 +14,9 @@ def command(as_json: bool) -> None:
 
     Give the token to its holder; it is stored nowhere. Where you list the hash decides what it is
     for: a tenant's `tokens`, `runner_tokens` or `operator_tokens`.
+
+    \b
+      taskcell token --json
     """
     token = mint_token()
     if as_json:
