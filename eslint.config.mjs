@@ -25,5 +25,6 @@ export default [
     files: [`${CELL}/realm/**`],
     languageOptions: { globals: { WebAssembly: "readonly" } },
   },
+  { files: ["engine/**"], languageOptions: { globals: globals.browser } },
   { files: ["scripts/**", "examples/**"], languageOptions: { globals: globals.node } },
 ];

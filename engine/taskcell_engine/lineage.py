@@ -4,7 +4,8 @@ Answers are worked out for a whole output at a time and kept for the execution, 
 never change. So each link is followed once per node asked about, however many loop runs ask.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import TypeAlias
 
 from taskcell_engine.errors import ExpressionError, NodeError
@@ -13,6 +14,8 @@ from taskcell_engine.state import RunRecord
 
 # The ancestor, or why there is none. Only an ExpressionError stops an expression's node.
 Match: TypeAlias = Item | NodeError
+# An output, and the index of an item on it.
+Place: TypeAlias = tuple[Source, int]
 
 
 class Lineage:
@@ -28,10 +31,51 @@ class Lineage:
             self._traces[node] = _Trace(self._run_data, node)
         return self._traces[node].resolve(source)
 
+    def parents(self, source: Source, indexes: Iterable[int]) -> dict[int, list[Place]]:
+        """For these items at `source`, all that they were made from, one run further back."""
+        run = self._run_data[source.node][source.run]
+        items = run.output(source.output)
+
+        @cache
+        def size(parent: Source) -> int:
+            earlier = _earlier_run(self._run_data, parent, run)
+            return len(earlier.output(parent.output)) if earlier else 0
+
+        def places(item: Item) -> list[Place]:
+            return [
+                (parent, link.item)
+                for link, parent in _origins(item.links, run.source)
+                if parent and 0 <= link.item < size(parent)
+            ]
+
+        return {index: places(items[index]) if index < len(items) else [] for index in indexes}
+
 
 def linked_to(source: Source, items: Sequence[Item]) -> list[Item]:
     """The items at `source`, each linked to its place there."""
     return [Item(item.json, item.binary, Link(i, 0, source)) for i, item in enumerate(items)]
+
+
+def _find_run(run_data: Mapping[str, Sequence[RunRecord]], source: Source) -> RunRecord | None:
+    runs = run_data.get(source.node, ())
+    return runs[source.run] if 0 <= source.run < len(runs) else None
+
+
+def _earlier_run(
+    run_data: Mapping[str, Sequence[RunRecord]], source: Source, later: RunRecord
+) -> RunRecord | None:
+    """A script can write any link. Following only earlier runs rules out cycles."""
+    run = _find_run(run_data, source)
+    return run if run and run.execution_index < later.execution_index else None
+
+
+def _origins(
+    links: Sequence[Link], inputs: Sequence[Source | None]
+) -> list[tuple[Link, Source | None]]:
+    """Each link to an input that exists, with the output that it points into."""
+    return [
+        (link, link.source or inputs[link.input]) for link in links if 0 <= link.input < len(inputs)
+    ]
 
 
 class _Trace:
@@ -55,12 +99,8 @@ class _Trace:
                 self._matches[source] = self._trace(source)
         return self._matches[wanted]
 
-    def _run(self, source: Source) -> RunRecord | None:
-        runs = self._run_data.get(source.node, ())
-        return runs[source.run] if 0 <= source.run < len(runs) else None
-
     def _parents(self, source: Source) -> Iterator[Source]:
-        run = self._run(source)
+        run = _find_run(self._run_data, source)
         if run is None or source.node == self._target:
             return
         named = {
@@ -70,13 +110,11 @@ class _Trace:
             for link in item.links
         }
         for parent in named.union(run.source):
-            # A script can write any link. Following only earlier runs rules out cycles.
-            earlier = parent and self._run(parent)
-            if parent and earlier and earlier.execution_index < run.execution_index:
+            if parent and _earlier_run(self._run_data, parent, run):
                 yield parent
 
     def _trace(self, source: Source) -> Sequence[Match]:
-        run = self._run(source)
+        run = _find_run(self._run_data, source)
         if run is None:
             return []
         items = run.output(source.output)
@@ -98,11 +136,7 @@ class _Trace:
         """The one ancestor that the links lead to. Those that lead nowhere do not count."""
         if not links:
             return faults.unlinked
-        matches = [
-            self._follow(link, link.source or inputs[link.input], faults)
-            for link in links
-            if 0 <= link.input < len(inputs)
-        ]
+        matches = [self._follow(link, source, faults) for link, source in _origins(links, inputs)]
         found = [match for match in matches if isinstance(match, Item)]
         if not found:
             return matches[0] if matches else faults.unrelated

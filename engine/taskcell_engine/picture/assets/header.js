@@ -1,0 +1,45 @@
+import { picture } from "./data.js";
+import { byId } from "./dom.js";
+import { counted, dotted, duration, failureText, figure } from "./words.js";
+
+/** Fill in what concerns the whole execution: the header, its failure, and what is left out. */
+export function drawHeader() {
+  const { name, id, status, mode, startedAt, stoppedAt, error } = picture;
+  const { runCount: runs, itemCount: items } = picture;
+  document.title = `${name} · ${status}`;
+  byId("name").textContent = name;
+  byId("status").textContent = status;
+  byId("status").className = `pill ${status === "crashed" ? "error" : status}`;
+  byId("facts").textContent = dotted(
+    counted(runs, "run"),
+    counted(items, "item"),
+    startedAt && stoppedAt && duration(Date.parse(stoppedAt) - Date.parse(startedAt)),
+    startedAt &&
+      new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }),
+    mode,
+    id,
+  );
+  if (error) {
+    byId("failure").hidden = false;
+    byId("failure").textContent =
+      (error.nodeName ? `${error.nodeName}: ` : "") + failureText(error);
+  }
+  const rows = picture.runs.flatMap((run) => run.outputs.flatMap((port) => port.rows)).length;
+  byId("left-out").textContent =
+    rows < items || picture.runs.length < runs
+      ? `This page holds ${figure(picture.runs.length)} of ${counted(runs, "run")} and ` +
+        `${figure(rows)} of ${counted(items, "item")}. Totals count them all.`
+      : "This page holds every run and item.";
+}
+
+/** The page follows the system's theme until the button is pressed. */
+export function enableTheme() {
+  const [button, system] = [byId("theme"), matchMedia("(prefers-color-scheme: dark)")];
+  const setDark = (/** @type {boolean} */ isDark) => {
+    button.ariaPressed = `${isDark}`;
+    document.documentElement.style.colorScheme = isDark ? "dark" : "light";
+  };
+  button.onclick = () => setDark(button.ariaPressed !== "true");
+  system.onchange = () => setDark(system.matches);
+  setDark(system.matches);
+}
