@@ -12,7 +12,7 @@ from taskcell_cli.main import main
 
 # The modules that our own code may need only on Linux are hidden, and so is the platform's name.
 ELSEWHERE = """
-import asyncio, click, grpc.aio, platformdirs, sys
+import asyncio, click, grpc.aio, platformdirs, sys, zoneinfo
 sys.platform = "darwin"
 sys.modules.update(dict.fromkeys(["uvloop", "pyseccomp", "resource", "fcntl", "taskcell_runner"]))
 import taskcell_cli.__main__
