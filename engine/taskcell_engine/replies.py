@@ -19,6 +19,7 @@ REQUEST = "caller:request"
 
 HEADERS_PARAMETER = Group(entries=Rows(name="", value=""))
 
+_CHARSET = re.compile(r"; ?charset=[^;]*", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9a-z]+")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _RESERVED_HEADERS = frozenset(
@@ -47,9 +48,7 @@ class Reply(Struct, frozen=True):
             kind, text = "application/json", ""
             if value is not js.UNDEFINED:
                 text = _json_text.write(js.to_json(value), indented=False)
-        kind = headers.get("content-type", kind)
-        if "charset=" not in kind.lower():
-            kind += "; charset=utf-8"
+        kind = _CHARSET.sub("", headers.get("content-type", kind)) + "; charset=utf-8"
         return Reply(status, {**headers, "content-type": kind}, text.encode(errors="replace"))
 
     @staticmethod
@@ -82,6 +81,9 @@ class Replies:
         future = self._expected.get(call)
         if future and not future.done():
             future.set_result(reply)
+
+    async def catch_up(self, call: str) -> None:
+        """Deliver a reply that has been sent, and is still on its way."""
 
 
 def status_of(value: js.Value) -> int:

@@ -46,6 +46,7 @@ REFUSED = {
     "schedule": (triggered("interval", interval=0), "'interval' must be"),
 }
 FLOWS = {"a-good": saying("good", "a"), **{name: flow for name, (flow, _) in REFUSED.items()}}
+ARGUMENTS = ("--allow-host", "127.0.0.1")
 
 COUNT = "const s = $getWorkflowStaticData('global'); return [{json: {n: s.n = (s.n ?? 0) + %d}}]"
 
@@ -102,7 +103,7 @@ def test_a_script_that_calls_its_own_server_never_deadlocks(tmp_path):
     flows = save_all(tmp_path / "flows", {"self": code(hook("self", **LAST_NODE), CALL_OURSELVES)})
     with (
         BrokerProcess("--slots", 1, env={"TASKCELL_HOME": str(tmp_path)}) as broker,
-        Host(flows, tmp_path, "--broker", broker.address, "--allow-host", "127.0.0.1") as host,
+        Host(flows, tmp_path, "--broker", broker.address, *ARGUMENTS) as host,
     ):
         assert host.call("self", {"n": 1}).json == {"statuses": [200]}
         # Far more than there are cells: the innermost is failed rather than left to wait.
@@ -120,7 +121,7 @@ class Gate:
 
     def arrived(self):
         self._caller, _ = self._listener.accept()
-        self._caller.recv(65536)
+        return self._caller.recv(65536)
 
     def open(self):
         with self._caller:
@@ -135,9 +136,8 @@ def test_capacity_draining_and_restarting(tmp_path):
     waits = setting(hook("waits", **LAST_NODE), "Url", url="={{ $execution.resumeUrl }}")
     waits.add("Wait", "wait", 1.1, resume="webhook")
     flows = save_all(tmp_path / "flows", {"slow": slow, "quick": hook("quick"), "waits": waits})
-    allow = ("--allow-host", "127.0.0.1")
 
-    with Host(flows, tmp_path, *allow) as host, ThreadPoolExecutor() as pool:
+    with Host(flows, tmp_path, *ARGUMENTS) as host, ThreadPoolExecutor() as pool:
         resume_path = host.call("waits").json["url"].removeprefix(host.url)
         answer = pool.submit(host.call, "slow")
         gate.arrived()
@@ -148,7 +148,10 @@ def test_capacity_draining_and_restarting(tmp_path):
         assert answer.result().json == {"message": "Workflow was started"}
         assert host.process.wait(30) == 0
 
-    with Host(flows, tmp_path, *allow, "--concurrency", 1) as host, ThreadPoolExecutor() as pool:
+    with (
+        Host(flows, tmp_path, *ARGUMENTS, "--concurrency", 1) as host,
+        ThreadPoolExecutor() as pool,
+    ):
         answer = pool.submit(host.call, "slow")
         gate.arrived()
         refused = request(host.url + resume_path, method="GET")
@@ -157,6 +160,31 @@ def test_capacity_draining_and_restarting(tmp_path):
         # Its request to its own server is refused at once.
         assert answer.result().status == 500
         eventually(lambda: request(host.url + resume_path, method="GET").status == 200)
+
+
+def test_what_outlasts_the_drain_goes_on_in_the_next_server(tmp_path):
+    gate = Gate()
+    slow = hook("slow", **LAST_NODE).add("Gate", "httpRequest", 4.2, url=gate.url)
+    flows = save_all(tmp_path / "flows", {"slow": slow})
+    with (
+        Host(flows, tmp_path, *ARGUMENTS, "--drain-seconds", 0) as host,
+        ThreadPoolExecutor() as pool,
+    ):
+        answer = pool.submit(host.call, "slow")
+        gate.arrived()
+        host.process.send_signal(signal.SIGTERM)
+        assert (answer.result().status, host.process.wait(30)) == (202, 0)
+    with Host(flows, tmp_path, *ARGUMENTS) as host:
+        gate.arrived()
+        gate.open()
+        eventually(lambda: 'executions_total{status="success"} 1.0' in host.get("/metrics").text)
+
+
+def test_a_schedule_fires(host):
+    gate, file = Gate(), host.folder / "ticking.json"
+    triggered("interval").add("Gate", "httpRequest", 4.2, url=gate.url).save(file)
+    assert gate.arrived().startswith(b"GET / ")
+    file.unlink()
 
 
 def test_a_pipe_or_a_hidden_file_in_the_folder_does_no_harm(host):

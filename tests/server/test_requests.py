@@ -63,6 +63,9 @@ FLOWS = {
     "pinned": pinned(),
     "files": with_files("files"),
     "raw": with_files("raw", rawBody=True),
+    "signed": code(
+        echo("signed", options={"rawBody": True}), "return {b: items[0].binary.data.data}"
+    ),
     "named": with_files("named", 2.1, binaryPropertyName="up"),
     "binary": with_files("binary", 1, binaryData=True),
     "basic": guarded("basic", "basicAuth", "login"),
@@ -207,6 +210,7 @@ def test_raw_and_binary_bodies_keep_every_byte(host):
     sent = {"body": b'{ "n":  1 }', "content_type": "application/json"}
     raw, binary = host.call("raw", **sent).json, host.call("binary", **sent).json
     assert raw == {"body": {"n": 1}, "files": {"data": [None, "application/json", '{ "n":  1 }']}}
+    assert base64.b64decode(host.call("signed", **sent).json["b"]) == sent["body"]
     assert (binary["body"], binary["files"]["data"][2]) == ({}, '{ "n":  1 }')
 
 

@@ -81,6 +81,7 @@ async def _respond(run: NodeRun) -> JsonObject:
     kind = run.param("respondWith")
     headers = headers_of(run.param("options.responseHeaders.entries"), run.warn)
     status = status_of(run.param("options.responseCode") or (307 if kind == "redirect" else 200))
+    shown: js.Value
     if kind == "binary":
         file = run.file(run.items[0], _file_name(run))
         headers = content_type(file.mime_type) | headers

@@ -1,6 +1,7 @@
 """Turns a request's body into an item's `body` and files."""
 
 import asyncio
+import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
@@ -11,7 +12,7 @@ import webencodings
 from aiohttp import web
 from msgspec import json
 
-from taskcell_engine.binary import describe
+from taskcell_engine.binary import BinaryStore, describe
 from taskcell_engine.errors import NodeError, WorkflowError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import Binary, Item
@@ -34,6 +35,11 @@ class Body:
 
     value: js.Value = js.UNDEFINED
     files: dict[str, File] = field(default_factory=dict)
+    raw: Binary | None = None
+
+    def store_files(self, store: BinaryStore) -> dict[str, Binary]:
+        stored = {name: store.put(*file) for name, file in self.files.items()}
+        return {"data": self.raw} if self.raw else stored
 
 
 async def parse(request: web.BaseRequest, content: bytes, view: Surroundings) -> Body:
@@ -47,7 +53,9 @@ async def parse(request: web.BaseRequest, content: bytes, view: Surroundings) ->
     value = await _value(request, content, view) if content else js.UNDEFINED
     if options["rawBody"]:
         kind = request.content_type if "content-type" in request.headers else "application/json"
-        return Body(value, {"data": (content, Binary(mime_type=fields.as_text(kind)))})
+        # Spelled out, as in n8n: scripts that check a signature read `$binary.data.data`.
+        spelled_out = base64.b64encode(content).decode()
+        return Body(value, raw=Binary(mime_type=fields.as_text(kind), data=spelled_out))
     if value is js.UNDEFINED:
         return Body(value if is_first_version else {}, _as_file(request, content, name or "data"))
     return Body({} if value is None and not is_first_version else value)

@@ -18,7 +18,7 @@ from taskcell_engine.server.access import Networks
 from taskcell_engine.server.answers import final_reply
 from taskcell_engine.server.endpoint import Endpoint
 from taskcell_engine.server.intake import Intake
-from taskcell_engine.server.refusal import Refusal
+from taskcell_engine.server.refusal import AnsweredEarly, Refusal
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
 from taskcell_engine.surroundings import Scene, Surroundings
@@ -57,18 +57,19 @@ class Calls:
         request, endpoint = call.request, call.endpoint
         try:
             reply = Reply(204, {}, b"") if request.method == "OPTIONS" else await self._take(call)
-        except Refusal as refusal:
-            reply = refusal.reply
+        except AnsweredEarly as early:
+            reply = early.reply
         return reply.over(endpoint.access.cors_headers(request, call.methods))
 
     async def _take(self, call: Call) -> Reply:
-        call.endpoint.access.check(call.request, self.proxies)
+        endpoint = call.endpoint
+        endpoint.access.check(call.request, self.proxies)
         scene = Scene(call.workflow, Execution(id="", mode="webhook"), self.services)
-        view = Surroundings(scene, call.endpoint.node, (), None, 0, lambda _: None)
+        view = Surroundings(scene, endpoint.node, (), None, 0, lambda _: None)
         async with self.intake.body(call.request) as content:
             item = self._item(call, await bodies.parse(call.request, content, view), scene.binaries)
             view.items = [item]
-            settings = await evaluate(call.endpoint.per_request, view.items, view)
+            settings = endpoint.constant or await evaluate(endpoint.per_request, [item], view)
             if not _is_wanted(call, settings):
                 return _IGNORED
             headers = headers_of(settings.get("headers", 0), lambda reason: _warn(call, reason))
@@ -87,7 +88,7 @@ class Calls:
         }
         if body.value is js.UNDEFINED:
             del json["body"]
-        return Item(json, {name: binaries.put(*file) for name, file in body.files.items()} or None)
+        return Item(json, body.store_files(binaries) or None)
 
     async def _start(
         self, call: Call, item: Item, files: BinaryStore, settings: Parameters, headers: JsonObject
@@ -99,9 +100,11 @@ class Calls:
             reply = Reply.of(body, status_of(settings.get("status", 0)), headers)
             await call.start(item, files, notes)
             return reply
-        with self.services.get(Replies).expecting() as (call_id, replied):
+        replies = self.services.get(Replies)
+        with replies.expecting() as (call_id, replied):
             notes[OWED] = {"call": call_id, **_owed(call.endpoint.mode, settings, headers)}
-            return await _first_reply(replied, await call.start(item, files, notes), notes[OWED])
+            accepted = await call.start(item, files, notes)
+            return await _first_reply(replies, replied, accepted, notes[OWED])
 
 
 def method_meant(request: web.BaseRequest) -> str:
@@ -135,13 +138,15 @@ def _owed(mode: str, settings: Parameters, headers: JsonObject) -> JsonObject:
 
 
 async def _first_reply(
-    replied: asyncio.Future[Reply], accepted: Accepted, owed: JsonObject
+    replies: Replies, replied: asyncio.Future[Reply], accepted: Accepted, owed: JsonObject
 ) -> Reply:
     stopped = asyncio.ensure_future(accepted.stopped())
     try:
         await asyncio.wait((replied, stopped), return_when=asyncio.FIRST_COMPLETED)
     finally:
         stopped.cancel()
+    if not replied.done():
+        await replies.catch_up(owed["call"])
     return replied.result() if replied.done() else final_reply(stopped.result(), owed)
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from taskcell import InvalidInput
 from taskcell.functions import answering_host_call
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable import Accepted, Executor
-from taskcell_engine.errors import EngineFault, NodeError
+from taskcell_engine.errors import EngineFault, NodeError, WorkflowError
 from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.replies import Reply
 from taskcell_engine.server.calls import Call, Calls, method_meant, wrong_method
@@ -75,10 +76,12 @@ class Front:
         except (StoreUnavailable, EngineFault) as error:
             log.error("request refused", extra={"reason": str(error)})
             return try_later("The server cannot take this now. Its log says why").reply
-        except NodeError as error:
+        except InvalidInput as error:
+            return Refusal(400, str(error)).reply
+        except (NodeError, WorkflowError) as error:
             # The rest of a path that resumes an execution is a secret.
             place = "/".join(path if path[0] == WEBHOOK else path[:1])
-            log.error("webhook is misconfigured", extra={"path": place, "reason": error.message})
+            log.error("webhook is misconfigured", extra={"path": place, "reason": str(error)})
             return Refusal(500, "The webhook is misconfigured. The server's log says how").reply
 
     async def _admit(self, request: web.BaseRequest, path: Segments) -> Reply:

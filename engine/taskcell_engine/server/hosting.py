@@ -23,6 +23,7 @@ from taskcell_engine.server.own_requests import WatchedNetwork
 from taskcell_engine.server.resuming import Resuming
 from taskcell_engine.server.scheduler import Scheduler
 from taskcell_engine.server.site import Site
+from taskcell_engine.server.workers import Workers
 from taskcell_engine.services import Services
 from taskcell_engine.store import Store
 
@@ -60,16 +61,22 @@ class Server:
 
 @asynccontextmanager
 async def hosting(
-    library: Library, store: Store, services: Services, listener: socket.socket, settings: Settings
+    library: Library,
+    store: Store,
+    services: Services,
+    listener: socket.socket,
+    settings: Settings,
+    workers: Workers | None = None,
 ) -> AsyncIterator[Server]:
     """Serve until the block ends. What still runs then is handed back to the store.
 
     The `Network` among the services must be a `WatchedNetwork`.
     """
     credentials, metrics = services.get(Credentials), Metrics()
-    site = Site(library, credentials)
+    site = Site(library, credentials, workers)
     await site.refresh()
-    executor = Executor(store, services, hooks=[Answering(), metrics])
+    dispatch = workers.dispatch if workers else None
+    executor = Executor(store, services, hooks=[Answering(), metrics], dispatch=dispatch)
     calls = Calls(services, Intake(settings.max_body_bytes), settings.proxies)
     resuming, network = Resuming(executor, calls, credentials), services.get(WatchedNetwork)
     front = Front(site, store, executor, calls, resuming, network, metrics, settings.concurrency)

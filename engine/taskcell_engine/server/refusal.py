@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from taskcell_engine.replies import Reply
 
 
-class Refusal(Exception):
-    """The request starts nothing. The caller sees `message`, so it holds no secret."""
+class AnsweredEarly(Exception):
+    """The request gets this reply, and starts nothing."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+class Refusal(AnsweredEarly):
+    """The caller sees `message`, so it holds no secret."""
 
     def __init__(self, status: int, message: str, headers: Mapping[str, str] = {}) -> None:
-        super().__init__(message)
-        self.reply = Reply.of({"code": status, "message": message}, status, headers)
+        super().__init__(Reply.of({"code": status, "message": message}, status, headers))
 
 
 def try_later(message: str) -> Refusal:

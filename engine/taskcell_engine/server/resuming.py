@@ -9,11 +9,11 @@ from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable import Accepted, Executor, NotFound, NotWaiting, Pause
 from taskcell_engine.errors import NodeError
 from taskcell_engine.http import Credentials
-from taskcell_engine.items import Item, JsonObject
+from taskcell_engine.items import Item, JsonObject, Outputs
 from taskcell_engine.replies import Reply
 from taskcell_engine.server.calls import Call, Calls, method_meant, wrong_method
 from taskcell_engine.server.endpoint import Endpoint
-from taskcell_engine.server.refusal import Refusal
+from taskcell_engine.server.refusal import AnsweredEarly, Refusal
 from taskcell_engine.server.routes import WAITING, Segments
 from taskcell_engine.waiting import Confirm, Resumable
 from taskcell_engine.workflow import Node
@@ -29,15 +29,9 @@ _PAGE = """<!doctype html>
 _FORM = '<p>{}</p><form method="post"><button style="font: inherit">{}</button></form>'
 # How a plug-in's calls are read and acknowledged.
 _PLUG_IN_PARAMETERS = {
-    "httpMethod": ["GET", "HEAD", "POST"],
+    "httpMethod": ["GET", "POST"],
     "options": {"responseData": _PAGE.format("<p>Your answer has been recorded.</p>")},
 }
-
-
-class _NeedsConfirming(Refusal):
-    def __init__(self, confirm: Confirm) -> None:
-        form = _FORM.format(escape(confirm.question), escape(confirm.button))
-        self.reply = Reply.of(_PAGE.format(form), 200, {"x-frame-options": "DENY"})
 
 
 @dataclass
@@ -59,9 +53,7 @@ class Resuming:
 
     def _call(self, request: web.BaseRequest, path: Segments, pause: Pause) -> Call:
         async def start(item: Item, files: BinaryStore, notes: dict[str, JsonObject]) -> Accepted:
-            outputs = [[item]]
-            if isinstance(pause.type, Resumable):
-                outputs = _ask_plug_in(pause.type, pause.node, request.method, item)
+            outputs = _outputs(pause, request.method, item)
             return await self.executor.resume(pause, outputs, binaries=files, context=notes)
 
         endpoint = self._endpoint(pause)
@@ -77,11 +69,12 @@ class Resuming:
         return Endpoint.of_wait(pause.workflow.nodes[pause.node.name], self.credentials)
 
 
-def _ask_plug_in(kind: Resumable, node: Node, method: str, request: Item) -> list[list[Item]]:
+def _outputs(pause: Pause, method: str, request: Item) -> Outputs:
     try:
-        answer = kind.answer(node, method, request)
+        answer = pause.answer(method, request)
     except NodeError as error:
         raise Refusal(400, error.message) from None
     if isinstance(answer, Confirm):
-        raise _NeedsConfirming(answer)
+        form = _FORM.format(escape(answer.question), escape(answer.button))
+        raise AnsweredEarly(Reply.of(_PAGE.format(form), 200, {"x-frame-options": "DENY"}))
     return answer

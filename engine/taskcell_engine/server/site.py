@@ -15,6 +15,7 @@ from taskcell_engine.registry import BUILT_IN
 from taskcell_engine.server.endpoint import Endpoint
 from taskcell_engine.server.routes import Route, Routes, path_of
 from taskcell_engine.server.timetable import RULES_OF, Rule
+from taskcell_engine.server.workers import Workers
 from taskcell_engine.workflow import Node, Workflow
 
 log = logging.getLogger("taskcell.serve")
@@ -53,8 +54,10 @@ class Hosted:
 
 
 class Site:
-    def __init__(self, library: Library, credentials: Credentials) -> None:
-        self._library, self._credentials = library, credentials
+    def __init__(
+        self, library: Library, credentials: Credentials, workers: Workers | None = None
+    ) -> None:
+        self._library, self._credentials, self._workers = library, credentials, workers
         self._entries: dict[Path, Entry] = {}
         self.live: dict[Path, Hosted] = {}
         self.problems: dict[Path, str] = {}
@@ -68,6 +71,8 @@ class Site:
         """Catch up with the folder, and log what has changed."""
         if found := await asyncio.to_thread(self._survey):
             live, problems = found
+            if self._workers:
+                await self._workers.publish(self._entries)
             self._report(live, problems)
             self.live, self.problems = live, problems
             self.routes = Routes(route for hosted in live.values() for route in hosted.routes)
