@@ -14,6 +14,8 @@ def served(tmp_path_factory):
     env = {
         "NODE_PATH": str(node_modules),
         "NODE_FUNCTION_ALLOW_EXTERNAL": "shout, absent",
+        "NODE_FUNCTION_ALLOW_BUILTIN": "crypto,fs",
+        "N8N_RUNNERS_STDLIB_ALLOW": "json,socket",
         "N8N_RUNNERS_EXTERNAL_ALLOW": "idna",
         "N8N_RUNNERS_MAX_OLD_SPACE_SIZE": "128",
         "N8N_RUNNERS_MAX_PAYLOAD": "2000000",

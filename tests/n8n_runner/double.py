@@ -37,7 +37,6 @@ class Task:
     chain: dict = field(default_factory=lambda: {"Start": items({})})
     settings: dict = field(default_factory=dict)
     workflow: dict = field(default_factory=dict)
-    node_type: str = "n8n-nodes-base.code"
     execution_id: str = field(default_factory=lambda: secrets.token_hex(4))
     custom_data: dict | None = None
     env: dict | None = None
@@ -61,7 +60,9 @@ class Task:
 
     @property
     def json(self):
-        return [item["json"] for item in self.result]
+        """The data of each item, as n8n would take it from the result."""
+        entries = self.result if isinstance(self.result, list) else [self.result]
+        return [entry.get("json", entry) for entry in entries]
 
     @property
     def error(self):
@@ -82,7 +83,7 @@ class Task:
     def data(self, params):
         self.requests.append(params)
         names = [*self.chain, "Code"]
-        nodes = [{"name": name, "type": self.node_type, "typeVersion": 2} for name in names]
+        nodes = [{"name": name, "type": "n8n-nodes-base.code", "typeVersion": 2} for name in names]
         ways = {a: {"main": [[{"node": b, "index": 0}]]} for a, b in itertools.pairwise(names)}
         sources = [[], *([{"previousNode": name}] for name in self.chain)]
         runs = {

@@ -27,8 +27,14 @@ def nodes_asked_for(task):
         ("python", "return [{'n': i['json']['n'] * 2} for i in _items]"),
     ],
 )
-def test_all_items_are_left_for_n8n_to_pair(n8n, language, code):
-    assert n8n.run(code, language, chain=NUMBERS).result == [{"json": {"n": n}} for n in (2, 4, 6)]
+def test_all_items_are_left_for_n8n_to_check_and_pair(n8n, language, code):
+    assert n8n.run(code, language, chain=NUMBERS).result == [{"n": 2}, {"n": 4}, {"n": 6}]
+
+
+def test_null_is_no_items_but_a_forgotten_return_is_for_n8n_to_refuse(n8n):
+    assert n8n.run("return null").result == []
+    assert n8n.run("items").result is None
+    assert n8n.run("return None", "python").result is None
 
 
 @pytest.mark.parametrize(
@@ -87,7 +93,7 @@ def test_continuing_on_failure_loses_no_item(n8n):
     assert task.result == [{"json": {"error": "no [line 1]"}}]
     task = n8n.run("return {", mode=EACH, chain=NUMBERS, settings=CONTINUE)
     assert [item["pairedItem"]["item"] for item in task.result] == [0, 1, 2]
-    assert "a number" in n8n.run("return 5", settings=CONTINUE).error["message"]
+    assert "a number" in n8n.run("return 5", mode=EACH, settings=CONTINUE).error["message"]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +159,7 @@ def test_static_and_custom_data_are_sent_whole_and_only_when_changed(n8n):
     stored = {"workflow": {"staticData": {"global": {"n": 1}, "node:Poll": {"at": 5}}}}
     stored["custom_data"] = {"old": "x"}
     read = "return [$getWorkflowStaticData('global'), $execution.customData.getAll()]"
-    assert n8n.run(read, **stored).done == {"result": [{"json": {"n": 1}}, {"json": {"old": "x"}}]}
+    assert n8n.run(read, **stored).done == {"result": [{"n": 1}, {"old": "x"}]}
     write = "$getWorkflowStaticData('global').n++; $execution.customData.set('new', 2); return []"
     assert n8n.run(write, **stored).done == {
         "result": [],
@@ -207,6 +213,18 @@ def test_a_helper_that_fails_throws(n8n, sent, message):
     assert message in task.json[0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("javascript", "return helpers.request('x').catch(e => ({status: e.status}))"),
+        ("python", "try: helpers.request('x')\nexcept Exception as e: return {'status': e.status}"),
+    ],
+)
+def test_a_failed_request_keeps_its_status(n8n, language, code):
+    helpers = {"helpers.request": ("error", {"name": "AxiosError", "message": "no", "status": 429})}
+    assert n8n.run(code, language, helpers=helpers).json == [{"status": 429}]
+
+
 def test_a_script_reaches_no_other_function_of_n8n(n8n):
     task = n8n.run("return await host['helpers.httpRequestWithAuthentication']()")
     assert (task.error["description"], task.calls) == ("UnknownFunction", [])
@@ -226,10 +244,8 @@ def test_run_code_gives_the_raw_value_and_leaves_items_as_they_are(n8n):
 
 
 def test_the_ai_code_tool_returns_any_value(n8n):
-    tool = {"node_type": "@n8n/n8n-nodes-langchain.toolCode"}
     settings = {"additionalProperties": {"query": "hi"}}
-    assert n8n.run("return query + '!'", settings=settings, **tool).result == "hi!"
-    assert n8n.run("return 1", **tool).result == 1
+    assert n8n.run("return query + '!'", settings=settings).result == "hi!"
     settings = {"query": {"a": 2}, "items": []}
     assert n8n.run("return _query['a'] * 2", "python", settings=settings).result == 4
 
@@ -241,6 +257,7 @@ def test_only_allowed_packages_load(n8n, runner):
     assert n8n.run(code, "python").json == [{"t": "bücher"}]
     assert "not allowed" in n8n.run("import click", "python").error["message"]
     assert runner.events("allowed packages")[0]["packages"] == ["absent"]
+    assert [event["modules"] for event in runner.events("scripts cannot")] == [["fs"], ["socket"]]
 
 
 def test_two_workflows_never_share_a_cell(n8n, runner):

@@ -55,6 +55,7 @@ async def _serve(broker: str | None, settings: Settings, limits: Limits) -> None
     async with contextlib.AsyncExitStack() as stack:
         tasks = Tasks(await stack.enter_async_context(AsyncClient(broker)), settings, limits)
         await tasks.warm_up()
+        await packages.warn_of_missing_modules(tasks.client, os.environ)
         signals, connection = StopSignals(), Connection(settings, tasks.perform)
         if settings.health_address:
             await stack.enter_async_context(answering_probes(*settings.health_address))

@@ -49,4 +49,5 @@ def _failure(name: str, error: object) -> HostError:
     """n8n sends an error's own keys, so a plain one arrives with neither name nor message."""
     fields = error if isinstance(error, dict) else {"message": error}
     message = fields.get("message") or f"{name} failed in n8n, which did not say why"
-    return HostError(str(fields.get("name") or "Error"), str(message))
+    details = {key: fields[key] for key in fields if key not in ("name", "message", "stack")}
+    return HostError(str(fields.get("name") or "Error"), str(message), details)

@@ -1,7 +1,7 @@
 """What n8n sends. Whatever a script may never look at stays as unparsed JSON."""
 
 import re
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import Raw, Struct, field
@@ -64,7 +64,6 @@ class _Workflow(_Part):
 
 class _Node(_Part):
     name: str
-    type: str = ""
     type_version: int | float = 1
     id: str | None = None
     webhook_id: str | None = None
@@ -173,7 +172,7 @@ class Unreadable(Struct):
     reason: str
 
 
-_decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(Message)
+_decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 _TYPES = {kind.__struct_config__.tag for kind in get_args(Message)}
 _HEAD = re.compile(rb'\{\s*"type":\s*"([\w:]+)",\s*"taskId":\s*"([\w-]+)"')
 
@@ -181,10 +180,16 @@ _HEAD = re.compile(rb'\{\s*"type":\s*"([\w:]+)",\s*"taskId":\s*"([\w-]+)"')
 def decode(data: bytes) -> Message | Unreadable | None:
     """None for a message that is no concern of ours."""
     try:
-        message: Message = _decoder.decode(mend_surrogates(data))
+        return _parse(data)
     except (msgspec.DecodeError, RecursionError) as error:
         if not (head := _HEAD.match(data)) or head[1].decode() not in _TYPES:
             return None
         is_deep = isinstance(error, RecursionError)
         return Unreadable(head[2].decode(), "it is nested too deeply" if is_deep else str(error))
-    return message
+
+
+def _parse(data: bytes) -> Message:
+    try:
+        return _decoder.decode(data)
+    except msgspec.DecodeError:
+        return _decoder.decode(mend_surrogates(data))

@@ -7,12 +7,20 @@ from collections.abc import Iterable, Mapping
 from importlib import metadata, util
 from pathlib import Path
 
+from taskcell import AsyncClient
+from taskcell.options import Language
+
 log = logging.getLogger("taskcell.n8n")
 
 NPM_VARIABLE = "NODE_FUNCTION_ALLOW_EXTERNAL"
 PYTHON_VARIABLE = "N8N_RUNNERS_EXTERNAL_ALLOW"
 
 _NPM_PACKAGE = re.compile(r"(@[\w-][\w.-]*/)?[\w-][\w.-]*")
+_MODULE = re.compile(r"[\w./:]+")
+_PROBES: dict[Language, tuple[str, str]] = {
+    "javascript": ("NODE_FUNCTION_ALLOW_BUILTIN", "require('{}')"),
+    "python": ("N8N_RUNNERS_STDLIB_ALLOW", "import {}"),
+}
 _IN_EVERY_CELL = ("luxon", "jmespath")
 
 
@@ -31,6 +39,19 @@ def broker_variables(environment: Mapping[str, str]) -> dict[str, str]:
             _python_packages(names), _listed(environment, "TASKCELL_PYTHON_PACKAGES")
         )
     return variables
+
+
+async def warn_of_missing_modules(client: AsyncClient, environment: Mapping[str, str]) -> None:
+    """No setting adds to a cell's built-in modules, so ask one about those that are listed."""
+    for language, (variable, probe) in _PROBES.items():
+        missing = [
+            name
+            for name in sorted(filter(_MODULE.fullmatch, _listed(environment, variable)))
+            if not (await client.run(probe.format(name), language=language, mode="value")).ok
+        ]
+        if missing:
+            facts = {"modules": missing, "variable": variable}
+            log.warning("scripts cannot load these modules", extra=facts)
 
 
 def _listed(environment: Mapping[str, str], variable: str) -> set[str]:

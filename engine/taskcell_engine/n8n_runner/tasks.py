@@ -46,14 +46,8 @@ class _Task:
 
     @property
     def mode(self) -> Mode:
-        """n8n does not say that a task is an AI tool's, which may return any value."""
-        if self.given.node_mode == "runOnceForEachItem":
-            return "each_item"
-        if self.language == "python":
-            is_tool = self.items == b"[]"
-        else:
-            is_tool = self.data is not None and self.data.node.type.endswith(".toolCode")
-        return "value" if is_tool or self.is_bare or self.variables else "all_items"
+        """n8n checks and wraps what a script that runs once returns, so it gets the raw value."""
+        return "each_item" if self.given.node_mode == "runOnceForEachItem" else "value"
 
     @property
     def isolation_key(self) -> str:
@@ -113,6 +107,8 @@ class Tasks:
 
     async def _run(self, task: _Task, calls: WorkflowCalls) -> Result:
         context: JsonObject = {"variables": task.variables, "firstIndex": task.first_index}
+        if not task.is_bare:
+            context["nullValue"] = []
         if task.data:
             context |= context_of(task.data, self.settings.timezone)
         # A shared broker is not told n8n's timeout, as it would refuse one above the tenant's.
@@ -132,8 +128,6 @@ class Tasks:
                     else calls.functions() | helper_functions(task.channel),
                     on_log=task.channel.print,
                     continue_on_error=task.given.continue_on_fail,
-                    # n8n guesses missing links itself.
-                    leave_unpaired=True,
                 )
         except TimeoutError:
             message = f"the script did not finish within its time limit of {seconds} s"

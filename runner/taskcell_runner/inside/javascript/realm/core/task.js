@@ -71,10 +71,19 @@ export async function start(mode, continueOnError, usesHostLoop) {
     const run = () => apply(script, globalThis, []);
     if (mode === "eachItem") result = await runForEachItem(run, continueOnError);
     else if (mode === "allItems") result = itemsResult(await run());
-    else result = { kind: "VALUE", payload: serialiseResult(await run()) };
+    else result = valueResult(await run());
   } catch (error) {
     abort(error);
   }
+}
+
+/**
+ * @param {unknown} returned
+ * @returns {Result}
+ */
+function valueResult(returned) {
+  const value = returned === null ? input.context.nullValue : returned;
+  return { kind: "VALUE", payload: serialiseResult(value) };
 }
 
 /**
