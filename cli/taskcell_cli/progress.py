@@ -14,7 +14,7 @@ from taskcell_engine.surroundings import Scene
 RUNS_SHOWN = 5
 MAX_NAME_WIDTH = 32
 
-_MARKS = {"success": ("✓", "green"), "error": ("✗", "red"), "waiting": ("…", "yellow")}
+MARKS = {"success": ("✓", "green"), "error": ("✗", "red"), "waiting": ("…", "yellow")}
 
 
 def tell(text: str, colour: str | None = None, indent: int = 0) -> None:
@@ -35,7 +35,7 @@ class Progress(Hooks):
 
     def node_logged(self, scene: Scene, step: Step, line: str) -> None:
         for part in line.split("\n"):
-            tell(f"{_one_line(step.node)} │ {part}", indent=2 * scene.depth + 2)
+            tell(f"{one_line(step.node)} │ {part}", indent=2 * scene.depth + 2)
 
     async def node_finished(self, scene: Scene, step: Step, record: RunRecord) -> None:
         key, indent = (scene.workflow.id, step.node), 2 * scene.depth
@@ -43,8 +43,8 @@ class Progress(Hooks):
         if self._runs[key] > RUNS_SHOWN and not (record.error or record.hints):
             self._hidden[step.node] += 1
             return
-        mark, colour = _MARKS[record.execution_status]
-        line = f"{_one_line(step.node):<{self._width}}  {_summary(scene, step, record)}"
+        mark, colour = MARKS[record.execution_status]
+        line = f"{one_line(step.node):<{self._width}}  {_summary(scene, step, record)}"
         click.echo(f"{' ' * indent}{click.style(mark, fg=colour)} {harmless(line)}", err=True)
         for hint in record.hints:
             tell(f"warning: {hint.message}", "yellow", indent + 2)
@@ -56,7 +56,7 @@ class Progress(Hooks):
 
     async def execution_finished(self, scene: Scene) -> None:
         for node, count in self._hidden.items() if scene.depth == 0 else ():
-            tell(f"  {_one_line(node):<{self._width}}  ran {count:,} more time(s)")
+            tell(f"  {one_line(node):<{self._width}}  ran {count:,} more time(s)")
 
 
 def _summary(scene: Scene, step: Step, record: RunRecord) -> str:
@@ -67,13 +67,13 @@ def _summary(scene: Scene, step: Step, record: RunRecord) -> str:
         f"run {runs}" if runs > 1 else "",
         f"{record.tries} tries" if record.tries > 1 else "",
     )
-    flow = f"{_counts(step.data.main)} in, {_counts(record.data.main if record.data else [])} out"
+    flow = f"{counts(step.data.main)} in, {counts(record.data.main if record.data else [])} out"
     return f"{flow:<22}{record.execution_time:>9,.1f} ms  {', '.join(filter(None, notes))}".rstrip()
 
 
-def _counts(lists: Iterable[Sized | None]) -> str:
+def counts(lists: Iterable[Sized | None]) -> str:
     return " + ".join(f"{len(items or ()):,}" for items in lists) or "0"
 
 
-def _one_line(name: str) -> str:
+def one_line(name: str) -> str:
     return name.replace("\n", " ")

@@ -24,6 +24,7 @@ def run_json(scene: Scene) -> bytes:
     return msgspec.json.encode(
         {
             "id": execution.id,
+            "workflowId": scene.workflow.id,
             "status": execution.status,
             "finished": execution.status == "success",
             "mode": execution.mode,

@@ -85,8 +85,8 @@ class CellUsage(_Record):
     """What the scripts and expressions of one run have used."""
 
     tasks: int = 0
-    wall_seconds: float = 0
-    cpu_seconds: float = 0
+    wall_seconds: float = 0.0
+    cpu_seconds: float = 0.0
     peak_memory_bytes: int = 0
 
     def add(self, usage: "Usage") -> None:
@@ -101,7 +101,7 @@ class RunRecord(_Record):
 
     start_time: int = 0
     execution_index: int = 0
-    execution_time: float = 0
+    execution_time: float = 0.0
     execution_status: Status = "success"
     source: list[Source | None] = []
     data: Ports | None = None

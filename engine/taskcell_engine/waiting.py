@@ -30,10 +30,13 @@ class Resumable(NodeType):
     """A node that decides for itself what a call to its URL means."""
 
     @abstractmethod
-    def answer(self, node: Node, method: str, request: Item) -> Outputs | Confirm:
+    def answer(
+        self, node: Node, items: list[Item], method: str, request: Item
+    ) -> Outputs | Confirm:
         """The outputs to go on with. `Confirm`, or a `NodeError`, leaves the execution waiting.
 
-        `request` is an item like a Webhook's. Racing calls are all answered, and one is used.
+        `items` are the node's input, and `request` is an item like a Webhook's. Calls that race are
+        all answered, and one answer is used.
         """
 
 

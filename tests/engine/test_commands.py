@@ -70,10 +70,10 @@ def test_env_shows_only_the_variables_listed(cli, file, broker_env):
     assert data_of(cli("run", flow.save(file), "--env", "A=1")) == [{"a": "1", "path": None}]
 
 
-def test_a_long_wait_exits_with_3_and_says_that_the_rest_will_not_run(cli, file):
+def test_a_long_wait_exits_with_3_and_says_how_to_resume(cli, file):
     done = cli("run", Flow().add("Wait", "wait").save(file))
     assert (done.returncode, done.stdout) == (3, "")
-    assert "cannot save and resume" in done.stderr
+    assert "taskcell executions resume" in done.stderr
 
 
 def test_control_characters_do_not_reach_the_terminal(cli, file):

@@ -1,64 +1,63 @@
-"""`taskcell run`: runs a workflow once."""
+"""`taskcell run`: runs a workflow once, and saves the execution only if it has to wait."""
 
 import asyncio
 import gc
-import os
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from taskcell import TaskcellError
+from taskcell_cli import conclusion
+from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
-from taskcell_cli.options import broker_option
-from taskcell_cli.progress import Progress, describe_failure, tell
-from taskcell_cli.terminal import print_json
+from taskcell_cli.progress import Progress, tell
+from taskcell_cli.store_options import db_option
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
 from taskcell_engine.findings import survey
+from taskcell_engine.hooks import Hooks
 from taskcell_engine.library import Library
 from taskcell_engine.loader import load_workflow
-from taskcell_engine.plan import Plan, draft_plan
-from taskcell_engine.report import last_items_json, run_json
-from taskcell_engine.services import RunLimits, Services
-from taskcell_engine.state import Execution
+from taskcell_engine.plan import Plan, draft_plan, make_sub_plan
+from taskcell_engine.state import topmost_id
 from taskcell_engine.surroundings import Scene
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
 
 @dataclass(frozen=True)
-class _Options:
+class _Options(EngineOptions):
     file: Path
     as_json: bool
+    html: Path | None
     input_file: Path | None
     start: str | None
     until: str | None
     workflows: Path | None
     pins: tuple[str, ...]
-    env: tuple[str, ...]
-    allow_hosts: tuple[str, ...]
-    credentials: Path | None
-    timeout: float | None
-    max_node_runs: int
-    max_items: int
-    max_depth: int
-    broker: str | None
+    db: str | None
 
 
-def _limit(flag: str, default: int, text: str) -> Callable[[Command], Command]:
-    kind = click.IntRange(min=1)
-    return click.option(flag, metavar="N", type=kind, default=default, show_default=True, help=text)
+class _Sleepers(Hooks):
+    """Collects what waits: the execution, and sub-workflows that it does not wait for."""
+
+    def __init__(self) -> None:
+        self.scenes: list[Scene] = []
+
+    async def execution_finished(self, scene: Scene) -> None:
+        execution = scene.execution
+        if execution.status == "waiting" and execution.id == topmost_id(execution.id):
+            self.scenes.append(scene)
 
 
 @click.command("run")
 @click.argument("file", metavar="WORKFLOW.json", type=_FILE)
-@click.option("--json", "as_json", is_flag=True, help="Print the whole run, in n8n's shape.")
+@conclusion.run_json_option
+@conclusion.html_option
 @click.option(
     "--input",
     "input_file",
@@ -76,27 +75,8 @@ def _limit(flag: str, default: int, text: str) -> Callable[[Command], Command]:
     multiple=True,
     help="Use the items in FILE instead of running NODE. Repeatable.",
 )
-@click.option(
-    "--env", metavar="NAME[=VALUE]", multiple=True, help="Let $env show this variable. Repeatable."
-)
-@click.option(
-    "--allow-host",
-    "allow_hosts",
-    metavar="HOST",
-    multiple=True,
-    help="Let HTTP requests reach this private or loopback host. Repeatable.",
-)
-@click.option("--credentials", metavar="FILE", type=_FILE, help="n8n's decrypted credentials.")
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(min=0, min_open=True),
-    help="Cancel the execution after this long.",
-)
-@_limit("--max-node-runs", RunLimits.node_runs, "Stop after this many runs of nodes.")
-@_limit("--max-items", RunLimits.items, "Stop once nodes have put out this many items.")
-@_limit("--max-depth", RunLimits.sub_workflow_depth, "How deep sub-workflows may nest.")
-@broker_option
+@db_option
+@engine_options
 def command(**given: Any) -> None:
     """Run an n8n workflow and print its last node's items.
 
@@ -114,20 +94,19 @@ def command(**given: Any) -> None:
         tell(str(error), "red")
         sys.exit(Exit.BAD_INPUT)
     try:
-        asyncio.run(_execute(plan, scene))
-        code = _conclude(scene.execution, plan)
+        asyncio.run(_execute(plan, scene, options.db))
+        code = conclusion.judge(scene)
     except KeyboardInterrupt:
         tell("Cancelled.", "red")
         code = Exit.INTERRUPTED
     except EngineFault as error:
         tell(f"taskcell could not run a script: {error}", "red")
         code = Exit.FAULT
-    try:
-        if options.as_json or code is Exit.OK:
-            print_json(run_json(scene) if options.as_json else last_items_json(scene))
-    except (RecursionError, TypeError, UnicodeEncodeError) as error:
-        tell(f"An item is nested too deeply, or holds what JSON cannot: {error}", "red")
-        code = Exit.FAILED
+    except TaskcellError as error:
+        tell(f"The execution has to wait, and could not be saved. {error}", "red")
+        code = Exit.FAULT
+    code = conclusion.print_result(scene, code, options.as_json)
+    conclusion.write_page(scene, options.html)
     sys.exit(code)
 
 
@@ -136,7 +115,7 @@ def _prepare(options: _Options) -> tuple[Plan, Scene]:
         workflow = load_workflow(options.file)
     pins = load_pins(workflow, options.pins)
     items = None if options.input_file is None else load_items(options.input_file)
-    services = _services(options)
+    services = options.services(Library(options.workflows).find)
     with about(options.file):
         plan = draft_plan(workflow, start=options.start, until=options.until, pins=pins)
         if items is not None:
@@ -150,52 +129,22 @@ def _prepare(options: _Options) -> tuple[Plan, Scene]:
     return plan, scene
 
 
-def _services(options: _Options) -> Services:
-    return Services(
-        broker=options.broker,
-        env=dict(map(_variable, options.env)),
-        find_workflow=Library(options.workflows).find,
-        limits=RunLimits(
-            options.max_node_runs, options.max_items, options.max_depth, options.timeout
-        ),
-        extras=_http_settings(options) if options.allow_hosts or options.credentials else (),
-    )
+async def _execute(plan: Plan, scene: Scene, db: str | None) -> None:
+    sleepers = _Sleepers()
+    try:
+        async with scene.services:
+            await execute(plan, scene, [Progress(plan.nodes), sleepers])
+    finally:
+        if sleepers.scenes:
+            await _save(plan, sleepers.scenes, db)
 
 
-def _http_settings(options: _Options) -> list[object]:
-    from taskcell_engine.http import Credentials, Network
+async def _save(plan: Plan, scenes: list[Scene], db: str | None) -> None:
+    from taskcell_engine.durable import save_waiting
+    from taskcell_engine.store import Store
 
-    credentials = [Credentials.read(options.credentials)] if options.credentials else []
-    return [Network(options.allow_hosts), *credentials]
-
-
-def _variable(option: str) -> tuple[str, str]:
-    name, has_value, value = option.partition("=")
-    if not has_value and name not in os.environ:
-        raise WorkflowError(f"--env {name}: there is no such environment variable")
-    return name, value if has_value else os.environ[name]
-
-
-async def _execute(plan: Plan, scene: Scene) -> None:
-    async with scene.services:
-        await execute(plan, scene, [Progress(plan.nodes)])
-
-
-def _conclude(execution: Execution, plan: Plan) -> Exit:
-    result = execution.data.result_data
-    if result.error:
-        node = result.error.node_name
-        tell(f"The workflow failed at '{node}'." if node else describe_failure(result.error), "red")
-        return Exit.FAILED
-    if wait_till := execution.data.wait_till:
-        what = "a call" if wait_till.year >= 3000 else wait_till.isoformat(timespec="seconds")
-        tell(
-            f"'{result.last_node_executed}' waits for {what}. taskcell cannot save and resume an "
-            "execution, so this one ends here and its remaining nodes do not run. To pass over the "
-            "wait, disable or pin that node.",
-            "yellow",
-        )
-        return Exit.WAITING
-    if plan.until is not None and not execution.data.run_count(plan.until):
-        tell(f"warning: no items reached '{plan.until}', so it did not run", "yellow")
-    return Exit.OK
+    async with await Store.open(db) as store:
+        for scene in scenes:
+            await save_waiting(store, make_sub_plan(scene.workflow) if scene.depth else plan, scene)
+            if scene.depth:
+                conclusion.tell_how_to_resume(scene)

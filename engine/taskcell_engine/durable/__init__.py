@@ -3,7 +3,7 @@
 from taskcell_engine.durable.executor import Accepted, Executor
 from taskcell_engine.durable.lifecycle import NotFound, NotWaiting, WrongStatus
 from taskcell_engine.durable.pauses import Pause
-from taskcell_engine.durable.saved import Saved, load
+from taskcell_engine.durable.saved import Saved, load, save_waiting
 from taskcell_engine.store import Retention
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "Saved",
     "WrongStatus",
     "load",
+    "save_waiting",
 ]

@@ -66,10 +66,10 @@ class Executor:
         sweeps: bool = True,
     ) -> None:
         self.store, self.services = store, services
-        self._running = Running(store, services, hooks, dispatch, lease_seconds)
+        self._running = Running(store, services, hooks, dispatch, lease_seconds, self._notice)
         self._concurrency, self._retention = concurrency, retention or Retention()
         self._renewal_seconds = min(SWEEP_SECONDS, lease_seconds / 4)
-        self._sweeps = sweeps
+        self._sweeps, self._draining = sweeps, False
         self._claimed: set[Work] = set()
         self._chores: list[asyncio.Task[None]] = []
 
@@ -90,9 +90,9 @@ class Executor:
     def running(self) -> int:
         return len(self._running.tasks)
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self, seconds: float | None) -> None:
         """Take nothing more from the store, and give what is running this long to stop."""
-        self._sweeps = False
+        self._draining = True
         if self._running.tasks:
             await asyncio.wait(self._running.tasks, timeout=seconds)
 
@@ -145,7 +145,7 @@ class Executor:
         except Superseded:
             raise NotWaiting from None
 
-    async def retry(self, saved: Saved, *, hooks: Sequence[Hooks] = ()) -> Accepted:
+    async def retry(self, saved: Saved) -> Accepted:
         """Carry on from the node at which the execution failed or was stopped."""
         row = saved.summary
         if row.status not in lifecycle.RETRYABLE:
@@ -153,7 +153,7 @@ class Executor:
         waiting.retry(saved.execution)
         saved.summary = replace(row, crashes=0)
         try:
-            return await self._set_going(saved, None, Attachments(hooks))
+            return await self._set_going(saved, None, Attachments())
         except Superseded:
             raise WrongStatus(f"Someone else has just retried {row.id}") from None
 
@@ -173,18 +173,31 @@ class Executor:
         row = await self.store.summary(execution_id)
         if row is None or row.status != "queued":
             return None
-        claiming = self._running.claim_and_run(row, Attachments(hooks, extras))
-        return await self._running.start(row.id, claiming)
+        return await self._running.claim(row, Attachments(hooks, extras))
+
+    async def take_up(self, saved: Saved) -> Accepted:
+        """Run a queued execution here, rather than wait for a server."""
+        row = saved.summary
+        if self._running.dispatch:
+            return Accepted(row.id, partial(self._follow, row.id))
+        work = self._running.claim(row, Attachments())
+        return Accepted(row.id, partial(self._outcome, row.id, work))
 
     async def sweep(self) -> None:
         """Wake and recover what is due, and start what is queued."""
-        if self._sweeps:
+        if not self._draining:
             await upkeep.queue_overdue(self._running)
-        if self._sweeps and not self._running.dispatch:
+        if not (self._draining or self._running.dispatch):
             await upkeep.start_queued(self._running, self._concurrency, self._claimed)
 
     async def prune(self) -> int:
         return await self.store.prune(self._retention, self.services.clock.now())
+
+    def _notice(self, queued: Summary) -> None:
+        if self._sweeps:
+            self._running.stirred.set()
+        else:
+            self._running.claim(queued, Attachments())
 
     def _new(
         self, plan: Plan, items: list[Item] | None, mode: str, binaries: BinaryStore | None
@@ -226,11 +239,15 @@ class Executor:
         return scene or (await load(self.store, execution_id)).scene(self.services)
 
     async def _follow(self, execution_id: str) -> Scene:
+        pause = _FOLLOW_SECONDS
         while True:
-            row = await find(self.store, execution_id)
-            if row.status not in ("queued", "running"):
-                return (await load_row(self.store, row)).scene(self.services)
-            await asyncio.sleep(_FOLLOW_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, SWEEP_SECONDS)
+            # It has been accepted, so a lost database is no reason to refuse its caller.
+            with suppress(StoreUnavailable):
+                row = await find(self.store, execution_id)
+                if row.status not in ("queued", "running"):
+                    return (await load_row(self.store, row)).scene(self.services)
 
     def _repeat(
         self,
@@ -238,10 +255,10 @@ class Executor:
         seconds: float,
         sooner: asyncio.Event | None = None,
     ) -> None:
-        self._chores.append(asyncio.create_task(_repeat(chore, seconds, sooner or asyncio.Event())))
+        self._chores.append(asyncio.create_task(repeat(chore, seconds, sooner or asyncio.Event())))
 
 
-async def _repeat(
+async def repeat(
     chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event
 ) -> None:
     last_complaint = ""

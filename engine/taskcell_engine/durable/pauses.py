@@ -6,7 +6,7 @@ from hmac import compare_digest
 from taskcell_engine.durable.lifecycle import NotFound, NotWaiting, resume_key
 from taskcell_engine.durable.saved import Saved, load_row
 from taskcell_engine.errors import WorkflowError
-from taskcell_engine.items import Item, Outputs
+from taskcell_engine.items import Item, Outputs, as_input
 from taskcell_engine.node import NodeType
 from taskcell_engine.plan import prepare
 from taskcell_engine.state import topmost_id
@@ -23,10 +23,11 @@ class Pause:
     workflow: Workflow
     node: Node
     type: NodeType
+    items: list[Item]
 
     def answer(self, method: str, request: Item) -> Outputs | Confirm:
         if isinstance(self.type, Resumable):
-            return self.type.answer(self.node, method, request)
+            return self.type.answer(self.node, self.items, method, request)
         return [[request]]
 
 
@@ -42,4 +43,5 @@ async def find_pause(store: Store, token: str, suffix: str) -> Pause:
     prepared = prepare(sleeper.workflow.nodes[waiting_step.node])
     if prepared.type is None:
         raise WorkflowError(f"'{prepared.node.name}' cannot be resumed: {prepared.refusals[0]}")
-    return Pause(saved, sleeper.workflow, prepared.node, prepared.type)
+    items = as_input(waiting_step.data.main[0] or [])
+    return Pause(saved, sleeper.workflow, prepared.node, prepared.type, items)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -45,6 +45,7 @@ class Running:
         hooks: Sequence[Hooks],
         dispatch: Dispatch | None,
         lease_seconds: float,
+        on_queued: Callable[[Summary], object],
     ) -> None:
         self.store, self.services, self.dispatch = store, services, dispatch
         # The id of the execution that each task is for.
@@ -54,13 +55,15 @@ class Running:
         self.has_backlog = False
         self.suspects_turn = asyncio.Lock()
         self._hooks, self._lease_seconds = hooks, lease_seconds
+        # Told of each execution that one of these sets off.
+        self._on_queued = on_queued
         self._leases: dict[asyncio.Task[object] | None, Summary] = {}
         self._static_data = StaticData(store)
 
     async def write(self, change: Change) -> None:
         await self.store.write(change, self._lease_seconds, self.dispatch)
-        if change.started and not self.dispatch:
-            self.stirred.set()
+        for started in () if self.dispatch else change.started:
+            self._on_queued(started.after)
 
     def start(self, execution_id: str, work: Coroutine[None, None, Scene | None]) -> Work:
         task = asyncio.create_task(work)
@@ -68,7 +71,10 @@ class Running:
         task.add_done_callback(self._forget)
         return task
 
-    async def claim_and_run(self, row: Summary, attachments: Attachments) -> Scene | None:
+    def claim(self, row: Summary, attachments: Attachments) -> Work:
+        return self.start(row.id, self._claim_and_run(row, attachments))
+
+    async def _claim_and_run(self, row: Summary, attachments: Attachments) -> Scene | None:
         async with (
             self.suspects_turn if row.crashes >= lifecycle.SUSPECT_CRASHES else nullcontext()
         ):
@@ -78,7 +84,7 @@ class Running:
                 saved = await self._load(claimed)
             except Superseded:
                 return None
-            return saved and await self.run(saved, None, attachments)
+            return await self.run(saved, None, attachments) if saved else None
 
     async def run(self, saved: Saved, plan: Plan | None, attachments: Attachments) -> Scene:
         """Run an execution that is ours. If it ceases to be, its status is left as `running`."""

@@ -16,7 +16,7 @@ from taskcell import InvalidInput
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable.entries import Origin
 from taskcell_engine.durable.journal import Journal, version_of
-from taskcell_engine.durable.lifecycle import NotFound
+from taskcell_engine.durable.lifecycle import NotFound, moved, stopped
 from taskcell_engine.durable.replay import Replay
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.loader import parse_workflow
@@ -31,6 +31,10 @@ from taskcell_engine.workflow import Workflow
 
 class Unsavable(InvalidInput):
     """An item cannot be written as JSON."""
+
+
+class Unreadable(StoreUnavailable):
+    """The store works, but this execution makes no sense to this version of taskcell."""
 
 
 @dataclass
@@ -102,6 +106,15 @@ def new_id() -> str:
     return f"{time.time_ns() // 1_000_000:011x}{os.urandom(8).hex()}"
 
 
+async def save_waiting(store: Store, plan: Plan, scene: Scene) -> None:
+    """Save an execution that ran by itself until it had to wait."""
+    execution = scene.execution
+    execution.mode = "manual"
+    began = execution.started_at or scene.services.clock.now()
+    saved = Saved.new(plan, execution, scene.binaries, began, scene.depth)
+    await store.write(saved.change(stopped(moved(saved.summary, "running"), execution)))
+
+
 async def find(store: Store, execution_id: str) -> Summary:
     if (summary := await store.summary(execution_id)) is None:
         raise NotFound(f"There is no execution '{execution_id}'")
@@ -123,10 +136,6 @@ async def load_row(store: Store, row: Summary) -> Saved:
         return await asyncio.to_thread(_rebuild, contents)
     except (msgspec.DecodeError, RecursionError, WorkflowError) as error:
         raise Unreadable(f"The saved execution {row.id} cannot be read: {error}") from error
-
-
-class Unreadable(StoreUnavailable):
-    """The store works, but this execution makes no sense to this version of taskcell."""
 
 
 @lru_cache(64)

@@ -75,12 +75,11 @@ class Saver(Hooks, Keeper):
             return
         if prepared.type.has_effects(prepared.node):
             await self.before_effect()
-        needs_loan = prepared.type.uses_static_data(prepared.node)
-        if self._static_data and needs_loan and workflow_id not in self._loans:
+        if self._static_data and prepared.uses_static_data and workflow_id not in self._loans:
             if self._returned:
                 await self._save()
             borrow = partial(self._static_data.borrow, workflow_id, self._saved.summary, execution)
-            self._loans[workflow_id] = await _patiently(borrow)
+            self._loans[workflow_id] = await patiently(borrow)
 
     async def before_effect(self) -> None:
         self._had_effect.update(self._in_flight)
@@ -184,10 +183,10 @@ class Saver(Hooks, Keeper):
     async def _write_after(self, earlier: asyncio.Task[None] | None, change: Change) -> None:
         if earlier:
             await earlier
-        await _patiently(partial(self._write, change))
+        await patiently(partial(self._write, change))
 
 
-async def _patiently(attempt: Callable[[], Awaitable[Result]]) -> Result:
+async def patiently(attempt: Callable[[], Awaitable[Result]]) -> Result:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:

@@ -38,7 +38,7 @@ async def start_queued(running: Running, concurrency: int, claimed: set[Work]) -
     running.has_backlog = len(rows) > room or bool(suspects)
     for row in rows[:room] + ([] if running.suspects_turn.locked() else suspects):
         if row.id not in own:
-            work = running.start(row.id, running.claim_and_run(row, Attachments()))
+            work = running.claim(row, Attachments())
             claimed.add(work)
             work.add_done_callback(claimed.discard)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -37,7 +38,7 @@ class Database:
     """Blocking, so use it from a thread."""
 
     def __init__(self, address: str | None) -> None:
-        self.url = _parse(address)
+        self.url = parse_url(address)
         self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
         with self._refusing():
             self._engine = _open_sqlite(self.file) if self.file else _open_postgresql(self.url)
@@ -97,7 +98,7 @@ class Database:
             raise StoreUnavailable(f"{self._name} cannot be used: {reason}") from error
 
 
-def _parse(address: str | None) -> URL:
+def parse_url(address: str | None) -> URL:
     if address is None:
         return URL.create("sqlite", database=str((home() / "executions.db").absolute()))
     try:
@@ -146,6 +147,13 @@ def _connect(file: Path) -> sqlite3.Connection:
     for setting in _SQLITE_SETTINGS:
         connection.execute(f"PRAGMA {setting}")
     return connection
+
+
+def connection_parameters(url: URL) -> dict[str, Any]:
+    """What psycopg needs to connect to PostgreSQL as the store does."""
+    login = url.translate_connect_args(username="user", database="dbname")
+    given = {name: ",".join(values) for name, values in url.normalized_query.items()}
+    return _POSTGRESQL_SETTINGS | login | given
 
 
 def _open_postgresql(url: URL) -> Engine:

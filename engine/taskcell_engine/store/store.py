@@ -110,7 +110,7 @@ class Store:
             if connection.scalar(select(_ROW.epoch).where(_ROW.id == row.id)) != row.epoch:
                 raise Superseded
             take = update(static_data).where(this, ~is_held).values(holder)
-            return connection.scalar(take.returning(static_data.c.content))
+            return connection.execute(take.returning(static_data.c.content)).scalar()
 
         return await self._writer.submit(lock)
 

@@ -1,0 +1,195 @@
+import asyncio
+import json
+import os
+import shutil
+import stat
+import threading
+from datetime import timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import Engine, create_engine, event, text
+
+from taskcell import InvalidInput
+from taskcell_engine.binary import BinaryStore, describe
+from taskcell_engine.http import Credentials, Network
+from taskcell_engine.plan import make_plan
+from taskcell_engine.store import Firing, Retention, Store, StoreUnavailable, database, schema
+from tests.durable.world import DAY, World, run, start, stored
+from tests.engine.flows import Flow
+from tests.http.mock import Mock
+
+pytestmark = pytest.mark.anyio
+
+
+def sql(store, statement):
+    engine = create_engine(store.url)
+    with engine.begin() as connection:
+        result = connection.execute(text(statement))
+        values = result.scalars().all() if result.returns_rows else None
+    engine.dispose()
+    return values
+
+
+async def test_the_migrations_give_the_schema_that_the_code_expects(url):
+    async with await Store.open(url) as store:
+        assert sql(store, "SELECT version_num FROM taskcell_schema") == [schema.REVISION]
+        engine = create_engine(store.url)
+        with engine.connect() as connection:
+            options = {"version_table": "taskcell_schema"}
+            context = MigrationContext.configure(connection, opts=options)
+            assert compare_metadata(context, schema.metadata) == []
+        engine.dispose()
+
+
+async def test_a_newer_schema_is_left_alone(url):
+    async with await Store.open(url) as store:
+        sql(store, "UPDATE taskcell_schema SET version_num = '9999'")
+    with pytest.raises(StoreUnavailable, match="needs a newer taskcell"):
+        await Store.open(url)
+
+
+async def test_a_bad_address_is_refused_without_its_password(tmp_path):
+    with pytest.raises(InvalidInput, match="--db takes") as unknown:
+        await Store.open("mysql://me:hunter2@localhost/db")
+    with pytest.raises(StoreUnavailable) as absent:
+        await Store.open(f"postgresql://me:hunter2@/db?host={tmp_path}")
+    assert "hunter2" not in f"{unknown.value}{absent.value}"
+
+
+async def test_the_state_folder_is_private(tmp_path, monkeypatch):
+    monkeypatch.setenv("TASKCELL_HOME", str(home := tmp_path / "a?b #é"))
+    async with World(None).process() as executor:
+        await run(executor, Flow())
+        modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (home, *home.rglob("*"))}
+    assert "executions.db-wal" in modes
+    assert set(modes.values()) == {0o700, 0o600}
+
+
+async def test_a_short_execution_takes_four_statements_and_shares_its_commits(local):
+    seen = {"before_cursor_execute": [], "commit": []}
+    listeners = [(name, lambda *_, to=to: to.append(1)) for name, to in seen.items()]
+    async with local.process(sweeps=False, lease_seconds=60) as executor:
+        await run(executor, flow := Flow().add("A", "noOp").add("B", "noOp"))
+        for listener in listeners:
+            event.listen(Engine, *listener)
+        for accepted in await asyncio.gather(*(start(executor, flow) for _ in range(20))):
+            await accepted.stopped()
+        for listener in listeners:
+            event.remove(Engine, *listener)
+    # Leases may have been renewed meanwhile.
+    assert 80 <= len(seen["before_cursor_execute"]) < 90
+    assert len(seen["commit"]) < 10
+
+
+async def test_a_schedule_fires_once_across_servers(world):
+    plan, noon = make_plan(Flow().load()), world.clock.now()
+    async with world.process() as first, world.process() as second:
+        tick = Firing("report/Noon", noon)
+        fired = await asyncio.gather(*(s.fire(plan, None, tick) for s in [first, second] * 3))
+        assert fired.count(None) == 5
+        assert await first.fire(plan, None, tick._replace(at=noon + timedelta(days=1)))
+        assert await second.fire(plan, None, tick) is None
+        assert len(await first.store.newest(9)) == 2
+
+
+async def test_pruning_keeps_the_young_the_newest_and_all_that_has_not_ended(world):
+    async def prune(**rule):
+        await store.prune(Retention(**rule), world.clock.now())
+        return {row.id for row in await store.newest(9)}
+
+    world.add("called", Flow())
+    waits = (
+        Flow().add("Call", "executeWorkflow", workflowId="called").add("Wait", "wait", amount=999)
+    )
+    async with world.process(sweeps=False) as executor:
+        store, ids = executor.store, []
+        for flow in (waits, *(Flow().add(name, "noOp") for name in "ABC")):
+            ids.append((await run(executor, flow)).execution.id)
+            await world.clock.sleep(DAY)
+        assert await prune(days=2.5) == {ids[0], ids[2], ids[3]}
+        assert await prune(count=1) == {ids[0], ids[3]}
+        sql(store, "UPDATE workflows SET used_at = 0")
+        assert await prune(count=0) == {ids[0]}
+        assert sql(store, "SELECT DISTINCT execution_id FROM journal") == ids[:1]
+        assert len(sql(store, "SELECT version FROM workflows")) == 2
+        assert (await stored(executor, ids[0])).status == "waiting"
+
+
+async def test_names_and_errors_may_hold_anything(world):
+    flow = Flow().add("a\0'b", "stopAndError", errorMessage="c\0%s:d")
+    flow.document["name"] = "e\0'; --"
+    async with world.process() as executor:
+        assert (await run(executor, flow)).error.message == "c\0%s:d"
+        assert len(await executor.store.newest(5, workflow="e\0'; --")) == 1
+
+
+async def test_a_full_disk_refuses_what_does_not_fit_and_nothing_else(local, monkeypatch):
+    settings = (*database._SQLITE_SETTINGS, "max_page_count = 200")
+    monkeypatch.setattr(database, "_SQLITE_SETTINGS", settings)
+    large = BinaryStore()
+    large.put(os.urandom(2**20), describe(b""))
+    async with local.process() as executor:
+        both = [run(executor, Flow(), binaries=large), run(executor, Flow())]
+        refusal, ran = await asyncio.gather(*both, return_exceptions=True)
+        assert [row.id for row in await executor.store.newest(5)] == [ran.execution.id]
+        assert sql(executor.store, "PRAGMA integrity_check") == ["ok"]
+    assert isinstance(refusal, StoreUnavailable)
+    assert "disk is full" in str(refusal)
+
+
+async def test_nothing_is_accepted_into_a_deleted_file(tmp_path):
+    async with World(f"sqlite:///{tmp_path}/state/db").process(sweeps=False) as executor:
+        await run(executor, Flow())
+        shutil.rmtree(tmp_path / "state")
+        with pytest.raises(StoreUnavailable, match="state/db cannot be used"):
+            await start(executor, Flow())
+
+
+async def test_an_execution_outlasts_an_outage_that_refuses_new_ones(postgres, postgres_url):
+    world = World(postgres_url)
+    world.extras = [Network(["127.0.0.1"])]
+    is_down = threading.Event()
+
+    def unplug(_):
+        postgres.stop()
+        is_down.set()
+        return 200, {}, b""
+
+    with Mock() as mock:
+        mock.routes["unplug"] = unplug
+        flow = Flow().add("Unplug", "httpRequest", 4.2, url=f"{mock.url}/unplug").add("B", "noOp")
+        async with world.process() as executor:
+            accepted = await start(executor, flow)
+            assert await asyncio.to_thread(is_down.wait, 30)
+            try:
+                with pytest.raises(StoreUnavailable):
+                    await start(executor, Flow())
+            finally:
+                await asyncio.to_thread(postgres.start)
+            assert (await accepted.stopped()).execution.status == "success"
+    assert len(mock.seen) == 1
+
+
+async def test_credentials_never_enter_the_store(local, tmp_path):
+    data = {"name": "key", "value": "hunter2"}
+    entry = {"id": "1", "name": "Key", "type": "httpHeaderAuth", "data": data}
+    (file := tmp_path / "credentials.json").write_text(json.dumps([entry]))
+    local.extras = [Network(["127.0.0.1"]), Credentials.read(file)]
+    with Mock() as mock:
+        flow = Flow().add(
+            "Get",
+            "httpRequest",
+            4.2,
+            settings={"credentials": {"httpHeaderAuth": {"id": "1", "name": "Key"}}},
+            url=mock.reply(status=500),
+            authentication="genericCredentialType",
+            genericAuthType="httpHeaderAuth",
+        )
+        async with local.process() as executor:
+            await run(executor, flow)
+            (row,) = await executor.store.newest(1)
+            contents = await executor.store.contents(row)
+    assert mock.seen[0].headers["key"] == "hunter2"
+    assert "hunter2" not in repr(contents)
