@@ -17,7 +17,7 @@ class Card(Struct, rename="camel"):
     name: str
     kind: str
     corner: tuple[int, int]
-    # `error`, `waiting`, `warning`, `success` or `idle`.
+    # `error`, `waiting`, `canceled`, `warning`, `success` or `idle`.
     state: str
     # `disabled` or `pinned`, if it stood aside.
     mode: str
@@ -78,8 +78,9 @@ def state_of(records: Sequence[RunRecord]) -> str:
     """The worst that happened in these runs."""
     if any(record.error for record in records):
         return "error"
-    if any(record.execution_status == "waiting" for record in records):
-        return "waiting"
+    for unfinished in ("waiting", "canceled"):
+        if any(record.execution_status == unfinished for record in records):
+            return unfinished
     if any(record.hints or record.tries > 1 for record in records):
         return "warning"
     return "success" if records else "idle"

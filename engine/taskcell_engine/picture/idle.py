@@ -71,18 +71,18 @@ class Idleness:
         execution = self.history.execution
         if node not in self._still_ahead:
             return None
-        result = execution.data.result_data
+        result, stack = execution.data.result_data, execution.data.execution_data.stack
+        current = stack[0].node if stack else None
         if execution.status == "waiting":
-            return Reason("not yet", f"The execution is waiting at '{result.last_node_executed}'.")
+            return Reason("not yet", f"The execution is waiting at '{current}'.")
         if execution.status in _UNDER_WAY:
             return Reason("not yet", "The execution has not got this far yet.")
         if result.error and result.error.node_name:
-            cause = f"'{result.error.node_name}' failed"
+            cause = f"The execution stopped when '{result.error.node_name}' failed"
         else:
-            cause = result.error.message.rstrip(".") if result.error else execution.status
-        is_next = any(step.node == node for step in execution.data.execution_data.stack[:1])
-        when = "while this node was running or about to" if is_next else "before it got here"
-        return Reason("stopped first", f"The execution stopped {when}: {cause}.")
+            cause = result.error.message if result.error else "The execution stopped"
+        turn = "It was running, or about to." if node == current else "Its turn never came."
+        return Reason("stopped first", f"{turn} {cause.rstrip('.')}.")
 
     def _passed_over(self, node: str) -> Reason | None:
         workflow = self.history.workflow

@@ -113,7 +113,7 @@ function itemsPart(run, view, show) {
         onclick: () => show({ port: tab.port.key }),
       },
       tab.title,
-      make("small", {}, ` ${figure(tab.port.count)}`),
+      make("small", {}, ` (${figure(tab.port.count)})`),
     ),
   );
   const formats = /** @type {const} */ (["Table", "JSON"]).map((format) =>

@@ -25,11 +25,13 @@ export function drawHeader() {
       (error.nodeName ? `${error.nodeName}: ` : "") + failureText(error);
   }
   const rows = picture.runs.flatMap((run) => run.outputs.flatMap((port) => port.rows)).length;
-  byId("left-out").textContent =
-    rows < items || picture.runs.length < runs
-      ? `This page holds ${figure(picture.runs.length)} of ${counted(runs, "run")} and ` +
-        `${figure(rows)} of ${counted(items, "item")}. Totals count them all.`
-      : "This page holds every run and item.";
+  const held = [share(picture.runs.length, runs, "run"), share(rows, items, "item")];
+  byId("left-out").textContent = `This page holds ${held.join(" and ")}.`;
+}
+
+/** @type {(held: number, all: number, noun: string) => string} */
+function share(held, all, noun) {
+  return held < all ? `${figure(held)} of ${counted(all, noun)}` : `every ${noun}`;
 }
 
 /** The page follows the system's theme until the button is pressed. */

@@ -1,6 +1,6 @@
 // What page.py puts in the data block. The Python structs of the same names say what fields mean.
 
-type State = "error" | "waiting" | "warning" | "success" | "idle";
+type State = "error" | "waiting" | "canceled" | "warning" | "success" | "idle";
 
 interface Failure {
   message: string;

@@ -4,11 +4,19 @@ export const STATE_NAMES = {
   warning: "Succeeded, with warnings or retries",
   error: "Failed",
   waiting: "Waiting",
+  canceled: "Cancelled",
   idle: "Did not run",
 };
 
 /** @type {Record<State, string>} */
-export const MARKS = { success: "✓", warning: "!", error: "✕", waiting: "…", idle: "" };
+export const MARKS = {
+  success: "✓",
+  warning: "!",
+  error: "✕",
+  waiting: "…",
+  canceled: "–",
+  idle: "",
+};
 
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 
