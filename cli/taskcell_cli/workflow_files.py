@@ -10,7 +10,7 @@ from taskcell import InvalidInput
 from taskcell.items import read_items
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.items import Item
-from taskcell_engine.json_files import check_nesting, read_limited
+from taskcell_engine.json_files import read_limited
 from taskcell_engine.loader import to_items
 from taskcell_engine.workflow import Workflow
 
@@ -37,7 +37,6 @@ def about(path: Path) -> Iterator[None]:
 def load_items(path: Path) -> list[Item]:
     with about(path):
         entries = read_items(read_limited(Path("/dev/stdin") if str(path) == "-" else path))
-        check_nesting(entries)
         return to_items(entries, "its items")
 
 

@@ -1,18 +1,14 @@
 """Items: `{"json": {...}}` objects, which users may also write without that wrapper."""
 
-import json
-import math
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn, NotRequired, TypedDict, cast
+from collections.abc import Iterable, Mapping
+from typing import Any, NotRequired, TypedDict, cast
 
-from taskcell import codec
+from taskcell import codec, user_json
 from taskcell.errors import InvalidInput
 from taskcell.options import Items
 
 ITEM_KEYS = frozenset({"json", "binary", "pairedItem", "error", "index"})
 
-_NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _TYPE_NAMES = {str: "text", int: "a number", float: "a number", bool: "a boolean", list: "a list"}
 
 
@@ -50,34 +46,7 @@ def items_json(items: Items | None) -> bytes:
 
 def read_items(data: bytes) -> list[Item]:
     """Parse a user's file, which holds a JSON list, one object or JSON Lines."""
-    try:
-        values = list(_values_in(codec.mend_surrogates(data).decode("utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"byte {error.start} is not UTF-8; save the file as UTF-8") from None
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInput(f"not valid JSON at {place}: {error.msg}") from None
-    except RecursionError:
-        raise InvalidInput("the JSON is nested too deeply") from None
-    except ValueError as error:
-        raise InvalidInput(f"not valid JSON: {error}") from None
+    values = user_json.parse_several(data)
     if not values:
         raise InvalidInput("it is empty; write [] for no items")
     return as_items(values[0] if len(values) == 1 and isinstance(values[0], list) else values)
-
-
-def _values_in(text: str) -> Iterator[object]:
-    decoder = json.JSONDecoder(parse_constant=_refuse_number, parse_float=_finite)
-    position = 0
-    while start := _NOT_SPACE.search(text, position):
-        value, position = decoder.raw_decode(text, start.start())
-        yield value
-
-
-def _finite(literal: str) -> float:
-    number = float(literal)
-    return number if math.isfinite(number) else _refuse_number(literal)
-
-
-def _refuse_number(literal: str) -> NoReturn:
-    raise ValueError(f"{literal} is not a number that JSON can hold; write null instead")

@@ -8,7 +8,7 @@ import enum
 import math
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from json.encoder import encode_basestring
@@ -16,18 +16,19 @@ from typing import Any, Final, TypeAlias
 
 import msgspec
 
+from taskcell.user_json import array_index as array_index
+from taskcell.user_json import ordered_keys as ordered_keys
+
 Value: TypeAlias = Any
 
 MAX_SAFE_INTEGER: Final = 2**53 - 1
 _NUMBERS = (int, float)
-_MAX_ARRAY_INDEX = 2**32 - 2
 _WHITESPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 _DECIMAL = re.compile(r"[+-]?(?:Infinity|(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
 _PREFIXED = re.compile(r"0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
-_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 
 
 class Undefined(enum.Enum):
@@ -158,19 +159,6 @@ def length(text: str) -> int:
 
 def _code_units(text: str) -> bytes:
     return text.encode("utf-16-be", "surrogatepass")
-
-
-def array_index(key: str) -> int | None:
-    """The position that a property name stands for, if it is one."""
-    return int(key) if _INDEX.fullmatch(key) and int(key) <= _MAX_ARRAY_INDEX else None
-
-
-def ordered_keys(mapping: Mapping[str, Value]) -> list[str]:
-    """`Object.keys(mapping)`: keys that look like positions come first, in ascending order."""
-    positions = {key for key in mapping if key.isdigit() and array_index(key) is not None}
-    if not positions:
-        return list(mapping)
-    return sorted(positions, key=int) + [key for key in mapping if key not in positions]
 
 
 def strict_equals(left: Value, right: Value) -> bool:

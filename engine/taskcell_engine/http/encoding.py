@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from taskcell import codec
-from taskcell_engine.errors import NodeError, WorkflowError
+from taskcell import InvalidInput, codec
+from taskcell.user_json import MAX_NESTING, check_nesting, in_key_order
+from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import JsonObject
-from taskcell_engine.json_files import MAX_NESTING, check_nesting
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
@@ -44,7 +44,7 @@ def parse_json(text: str) -> js.Value:
     try:
         value = codec.decode(data)
         check_nesting([value])
-    except (RecursionError, WorkflowError):
+    except (RecursionError, InvalidInput):
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
     return _as_in_javascript(data) if _UNLIKE_JAVASCRIPT.search(data) else value
 
@@ -58,7 +58,7 @@ def _write_json(value: js.Value) -> bytes:
 def _as_in_javascript(data: bytes) -> js.Value:
     return json.loads(
         data,
-        object_hook=lambda fields: {key: fields[key] for key in js.ordered_keys(fields)},
+        object_hook=in_key_order,
         parse_float=lambda number: js.number(float(number)),
     )
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from taskcell.user_json import in_key_order as in_key_order
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
 from taskcell_engine.expressions.js import UNDEFINED
@@ -120,13 +121,6 @@ def remove(target: JsonObject, path: str, dot_notation: bool = True) -> None:
             _assign(holder, step, inner := inner.copy())
             holder = inner
         _assign(holder, last, UNDEFINED)
-
-
-def in_key_order(data: JsonObject) -> JsonObject:
-    """The object as JavaScript orders it: keys that are whole numbers come first."""
-    if not any(map(str.isdigit, data)):
-        return data
-    return {key: data[key] for key in js.ordered_keys(data)}
 
 
 def _child(value: js.Value, step: str) -> js.Value:

@@ -3,16 +3,15 @@
 from taskcell_engine.node import Item, Node, NodeError, NodeRun, NodeType, Outputs, Schema, Verbatim
 from taskcell_engine.scripts import mentions_static_data
 
-# What an export that leaves the script out stands for.
-DEFAULT_CODE = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
-
 
 class Function(NodeType):
     name = "n8n-nodes-base.function"
     per_item = False
+    # What an export that leaves the script out stands for.
+    default_code = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
 
     def parameters(self, node: Node) -> Schema:
-        return {"functionCode": Verbatim(DEFAULT_CODE), "notice": Verbatim()}
+        return {"functionCode": Verbatim(self.default_code), "notice": Verbatim()}
 
     def uses_static_data(self, node: Node) -> bool:
         return mentions_static_data(node.parameters["functionCode"])

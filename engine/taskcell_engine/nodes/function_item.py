@@ -1,23 +1,13 @@
 """Function Item: the Code node's forerunner, which runs JavaScript once for each item."""
 
 from taskcell_engine.errors import ScriptError
-from taskcell_engine.node import Node, NodeRun, NodeType, Outputs, Schema, Verbatim
-from taskcell_engine.nodes.function import wrapped
-from taskcell_engine.scripts import mentions_static_data
-
-# What an export that leaves the script out stands for.
-DEFAULT_CODE = "return { ...item, myNewField: 1 }"
+from taskcell_engine.node import NodeRun, Outputs
+from taskcell_engine.nodes.function import Function, wrapped
 
 
-class FunctionItem(NodeType):
+class FunctionItem(Function):
     name = "n8n-nodes-base.functionItem"
-    per_item = False
-
-    def parameters(self, node: Node) -> Schema:
-        return {"functionCode": Verbatim(DEFAULT_CODE), "notice": Verbatim()}
-
-    def uses_static_data(self, node: Node) -> bool:
-        return mentions_static_data(node.parameters["functionCode"])
+    default_code = "return { ...item, myNewField: 1 }"
 
     async def execute(self, run: NodeRun) -> Outputs:
         try:
