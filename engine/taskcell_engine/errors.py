@@ -43,6 +43,10 @@ class NodeError(Exception):
         return error
 
 
+class Halt(NodeError):
+    """Ends the execution, whatever the running node's settings say about errors and retries."""
+
+
 class ExpressionError(NodeError):
     """An expression, or a script's look at another node, fails in a way that stops its node."""
 

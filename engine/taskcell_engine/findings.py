@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.expressions import is_template, referenced_nodes, referenced_nodes_in_code
 from taskcell_engine.plan import Plan, Prepared, describe_obstacles, make_sub_plan
-from taskcell_engine.registry import BUILT_IN
+from taskcell_engine.registry import BUILT_IN, LANGCHAIN
 from taskcell_engine.workflow import Workflow
 
 _CODE_PARAMETERS = ("jsCode", "pythonCode", "functionCode")
+_CALLERS = (BUILT_IN + "executeWorkflow", LANGCHAIN + "toolWorkflow")
 
 
 @dataclass
@@ -42,9 +43,9 @@ def survey(plan: Plan, find_workflow: Callable[[str], Workflow | None]) -> Findi
 def advice(plan: Plan) -> Iterator[str]:
     """What may not work as the author expects."""
     for prepared in plan.nodes.values():
-        if _runs(plan, prepared):
-            yield from _missing_references(plan.workflow, prepared)
-            yield from _clamped_retries(prepared)
+        for each in _running(plan, prepared):
+            yield from _missing_references(plan.workflow, each)
+            yield from _clamped_retries(each)
         yield from _order_by_position(plan, prepared.node.name)
 
 
@@ -59,18 +60,20 @@ def _oddities(workflow: Workflow) -> Iterator[str]:
         )
 
 
-def _runs(plan: Plan, prepared: Prepared) -> bool:
-    return not prepared.node.disabled and prepared.node.name not in plan.pins
+def _running(plan: Plan, prepared: Prepared) -> list[Prepared]:
+    """The node and those that serve it, unless it is not going to run."""
+    runs = not prepared.node.disabled and prepared.node.name not in plan.pins
+    return prepared.with_sub_nodes() if runs else []
 
 
 def _sub_workflow_ids(plan: Plan) -> Iterator[tuple[str, str]]:
-    for name, prepared in plan.nodes.items():
-        if prepared.node.type == BUILT_IN + "executeWorkflow" and _runs(plan, prepared):
+    for prepared in (each for step in plan.nodes.values() for each in _running(plan, step)):
+        if prepared.node.type in _CALLERS:
             from taskcell_engine.nodes.execute_workflow import workflow_id
 
             wanted = workflow_id(prepared.node.parameters.get("workflowId", ""))
             if prepared.node.parameters.get("source") == "database" and not is_template(wanted):
-                yield name, wanted.removeprefix("=")
+                yield prepared.node.name, wanted.removeprefix("=")
 
 
 def _sub_plan(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from uuid import uuid4
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.node import NodeType
 from taskcell_engine.registry import BUILT_IN, find_node_type
 from taskcell_engine.state import Execution, Ports, Step
-from taskcell_engine.workflow import Node, NodeNames, Workflow
+from taskcell_engine.workflow import Node, NodeNames, Role, Workflow
 
 _OTHER_TRIGGERS = tuple(BUILT_IN + name for name in ("webhook", "cron", "interval", "start"))
 
@@ -29,6 +30,15 @@ class Prepared:
     outputs: int = 1
     required_inputs: Collection[int] = ()
     refusals: list[str] = field(default_factory=list)
+    sub_nodes: dict[Role, list["Prepared"]] = field(default_factory=dict)
+
+    def with_sub_nodes(self) -> list["Prepared"]:
+        subs = (sub for subs in self.sub_nodes.values() for sub in subs)
+        return [self, *(each for sub in subs for each in sub.with_sub_nodes())]
+
+    @cached_property
+    def uses_static_data(self) -> bool:
+        return any(p.type and p.type.uses_static_data(p.node) for p in self.with_sub_nodes())
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ def draft_plan(
     if start not in allowed:
         raise WorkflowError(f"No connection leads from '{start}' to '{until}'")
     reachable = _reachable(workflow, start)
-    nodes = {name: prepare(workflow.nodes[name]) for name in reachable if name in allowed}
+    nodes = {name: _as_step(workflow, name) for name in reachable if name in allowed}
     return Plan(workflow, start, until, nodes, pins)
 
 
@@ -121,7 +131,8 @@ def describe_obstacles(obstacles: list[Prepared]) -> str:
             f"taskcell cannot run {len(obstacles)} of the nodes:",
             *lines,
             "For each, you can give its output with --pin NODE=FILE, disable it, or install a "
-            "plug-in that provides its type (docs/writing-a-node.md).",
+            "plug-in that provides its type (docs/writing-a-node.md). Or keep the workflow in "
+            "n8n, and run its Code nodes in cells (docs/n8n-runner.md).",
         ]
     )
 
@@ -137,7 +148,8 @@ def find_start(workflow: Workflow, preferred: Collection[str]) -> str:
     ]
     if triggers:
         return next((name for name in triggers if name in preferred), triggers[0])
-    roots = [node for node in nodes if not workflow.incoming(node.name)]
+    serving = {way.source for way in workflow.attachments}
+    roots = [node for node in nodes if not (workflow.incoming(node.name) or node.name in serving)]
     roots = [node for node in roots if workflow.outgoing(node.name)] or roots
     if len(roots) == 1:
         return roots[0].name
@@ -168,6 +180,39 @@ def prepare(node: Node) -> Prepared:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # Parameters can have any shape, and a node should not have to guard each look at them.
         return Prepared(node, refusals=[f"its parameters are malformed ({error})"])
+
+
+def _as_step(workflow: Workflow, name: str) -> Prepared:
+    prepared = prepare(workflow.nodes[name])
+    if prepared.type and prepared.type.role:
+        return Prepared(prepared.node, refusals=["it takes no items: attach it to an AI node"])
+    return _attach(workflow, prepared)
+
+
+def _attach(workflow: Workflow, prepared: Prepared) -> Prepared:
+    """Whatever keeps a sub-node from running keeps the node that it serves from running too."""
+    wanted = prepared.type.attachments(prepared.node) if prepared.type else {}
+    for role, counts in wanted.items():
+        label = role.removeprefix("ai_").replace("_", " ")
+        nodes = workflow.attached(prepared.node.name, role)
+        if len(nodes) not in counts:
+            bound = f"at least {counts[0]}" if len(nodes) < counts[0] else f"at most {counts[-1]}"
+            prepared.refusals.append(f"it takes {bound} {label} node(s), and has {len(nodes)}")
+            continue
+        prepared.sub_nodes[role] = [_as_sub_node(workflow, node, role) for node in nodes]
+        prepared.refusals.extend(
+            f"its {label} '{sub.node.name}' ({sub.node.type}): {refusal}"
+            for sub in prepared.sub_nodes[role]
+            for refusal in sub.refusals
+        )
+    return prepared
+
+
+def _as_sub_node(workflow: Workflow, node: Node, role: Role) -> Prepared:
+    prepared = prepare(node)
+    if prepared.type and prepared.type.role != role:
+        return Prepared(node, refusals=["this type of node cannot serve as one"])
+    return _attach(workflow, prepared)
 
 
 def _reachable(workflow: Workflow, start: str) -> Iterable[str]:

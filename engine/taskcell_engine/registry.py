@@ -14,6 +14,9 @@ from taskcell_engine.errors import WorkflowError
 from taskcell_engine.node import NodeType
 
 BUILT_IN = "n8n-nodes-base."
+LANGCHAIN = "@n8n/n8n-nodes-langchain."
+
+_PACKAGES = {BUILT_IN: "taskcell_engine.nodes", LANGCHAIN: "taskcell_engine.ai.nodes"}
 
 
 @cache
@@ -22,11 +25,12 @@ def find_node_type(name: str) -> NodeType | None:
 
 
 def _built_in(name: str) -> NodeType | None:
-    short = name.removeprefix(BUILT_IN)
-    if short == name or not re.fullmatch("[a-z][A-Za-z0-9]*", short):
+    prefix, dot, short = name.rpartition(".")
+    package = _PACKAGES.get(prefix + dot)
+    if package is None or not re.fullmatch("[a-z][A-Za-z0-9]*", short):
         return None
     stem = re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", short).lower()
-    module = f"taskcell_engine.nodes.{stem}{'_' if keyword.iskeyword(stem) else ''}"
+    module = f"{package}.{stem}{'_' if keyword.iskeyword(stem) else ''}"
     if find_spec(module) is None:
         from taskcell_engine.nodes._triggers import TRIGGERS
 

@@ -64,6 +64,13 @@ class Parameters:
             steps[:depth] in self._columns for depth in range(len(steps))
         )
 
+    def with_values(self, values: Mapping[str, js.Value]) -> "Parameters":
+        """A copy in which these top-level parameters are plain data, whatever they look like."""
+        columns = {path: column for path, column in self._columns.items() if path[0] not in values}
+        copy = Parameters({**self._tree, **values}, columns, self._first_index)
+        copy._warnings = self._warnings
+        return copy
+
     def _locate(self, path: Path) -> tuple[Reader, Path]:
         """The reader for as much of the path as is written in the tree, and the rest of it."""
         value: js.Value = self._tree

@@ -48,7 +48,8 @@ class RemoveDuplicates(NodeType):
         return ["'dedupeValue' is required"] if is_blank else []
 
     def uses_static_data(self, node: Node) -> bool:
-        return node.parameters.get("operation", WITHIN_INPUT) != WITHIN_INPUT
+        operation: str = node.parameters.get("operation", WITHIN_INPUT)
+        return operation != WITHIN_INPUT
 
     async def execute(self, run: NodeRun) -> Outputs:
         try:

@@ -99,11 +99,13 @@ class _Calls:
         return index not in self._errors
 
     def _find_auth(self) -> Auth:
-        if self._auth is None:
-            kind = schemas.credential_type(self._run)
-            credentials = self._run.services.get(Credentials)
-            self._auth = Auth.of(credentials.find(self._run.node, kind)) if kind else Auth()
+        self._auth = self._auth or find_auth(self._run)
         return self._auth
+
+
+def find_auth(run: NodeRun) -> Auth:
+    kind = schemas.credential_type(run)
+    return Auth.of(run.services.get(Credentials).find(run.node, kind)) if kind else Auth()
 
 
 NODE = HttpRequest()

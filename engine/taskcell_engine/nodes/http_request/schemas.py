@@ -124,6 +124,10 @@ def legacy(node: Node) -> Schema:
 def _common(node: Node) -> Schema:
     if node.version < 2:
         return {"url": "", "authentication": Choice("none", *_FIRST_KINDS)}
+    return url_and_credential(node)
+
+
+def url_and_credential(node: Node) -> Schema:
     chosen = node.parameters.get("authentication")
     return {
         "url": "",

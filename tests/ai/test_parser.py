@@ -1,0 +1,83 @@
+import json
+
+import pytest
+
+from tests.ai.agents import AiFlow
+
+FINAL = "format_final_json_response"
+
+
+def parsed(flow, schema=None, **parameters):
+    given = {"schemaType": "manual", "inputSchema": json.dumps(schema)} if schema else {}
+    example = '{"n": 1, "tags": ["a"]}'
+    return flow.attach(
+        "P", "outputParserStructured", 1.3, jsonSchemaExample=example, **given, **parameters
+    )
+
+
+def chain(provider, text, schema=None, **parameters):
+    return parsed(AiFlow(provider, [text]).chain(hasOutputParser=True), schema, **parameters)
+
+
+def test_an_agent_ends_by_calling_the_final_tool(provider):
+    call = (FINAL, {"output": {"tags": [], "n": 2, "more": 1}})
+    ran = parsed(AiFlow(provider, [[call]]).agent(hasOutputParser=True)).run()
+    assert ran.json() == [{"output": {"n": 2, "tags": []}}]
+    assert provider.asked[0]["tools"][0]["function"]["parameters"]["required"] == ["output"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"output": {"n": 2, "tags": ["```"]}}',
+        '{"n": 2, "tags": ["```"]}',
+        'Here:\r\n```json\r\n{"output": {"n": 2, "tags": ["```"]}}\r\n```\r\nEnjoy',
+    ],
+)
+def test_an_answer_is_read_as_models_write_it(provider, text):
+    assert chain(provider, text).run().json() == [{"output": {"n": 2, "tags": ["```"]}}]
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "problem"),
+    [
+        ("Two", None, "not valid JSON"),
+        ('{"n": 2, "tags": [3]}', None, "at output.tags.0, 3 is not of type 'string'"),
+        ('{"m": 2}', {"properties": {"n": {}}}, "none of its fields"),
+        ("{}", {"properties": {"n": {"required": True}}}, "'n' is a required"),
+        ('"b"', {"pattern": "^(?<first>a)"}, "does not match"),
+        ("1", {"type": "numeral"}, "schema in 'P' is not valid"),
+        ("1", {"$ref": "#"}, "in a circle"),
+        ("1", {"$ref": "#/definitions/none"}, "leads nowhere"),
+        ("1", {"patternProperties": {}}, "'patternProperties', which is not implemented"),
+    ],
+)
+def test_a_mismatch_names_its_cause(provider, text, schema, problem):
+    assert problem in chain(provider, text, schema).run().error.message
+
+
+def test_defaults_nulls_references_and_patterns(provider):
+    fields = {"a": {"$ref": "#/$defs/word"}, "b": {"default": 1}, "c": {"type": "string"}}
+    schema = {"properties": fields, "$defs": {"word": {"pattern": "^[a-z]+$"}}}
+    ran = chain(provider, '{"a": "yes", "c": null}', schema).run()
+    assert ran.json() == [{"output": {"a": "yes", "b": 1}}]
+
+
+def test_a_schema_fetches_nothing(provider):
+    assert "'$ref'" in chain(provider, "1", {"$ref": provider.reply("{}")}).run().error.message
+    assert not provider.fetched
+
+
+def test_the_work_of_checking_is_bounded(provider):
+    levels = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
+    schema = {"$ref": "#/$defs/0", "$defs": {**levels, "40": {}}}
+    assert "too much to check" in chain(provider, "1", schema).run().error.message
+    runaway = chain(provider, json.dumps("a" * 60 + "!"), {"pattern": "^(a+)+$"})
+    assert "CPU" in runaway.run().error.message
+
+
+def test_a_second_model_can_repair_an_answer(provider):
+    provider.scripts["fixer"] = ['{"n": 2, "tags": []}']
+    ran = chain(provider, "Two {error}", autoFix=True).model("Fixer", plays="fixer", to="P").run()
+    assert ran.json() == [{"output": {"n": 2, "tags": []}}]
+    assert "Two {error}" in provider.asked[1]["messages"][0]["content"]
