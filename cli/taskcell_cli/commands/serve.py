@@ -2,9 +2,8 @@
 
 import gc
 import os
-import resource
 import socket
-import sys
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -17,10 +16,13 @@ from taskcell import InvalidInput, TaskcellError
 from taskcell_cli.engine_options import DEFAULT_PORT, EngineOptions, engine_options, limit_option
 from taskcell_cli.service import StopSignals, lifetime_options, log, log_json_lines
 from taskcell_cli.store_options import db_option
+from taskcell_cli.tuning import tune_process
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.library import Library
+from taskcell_engine.queue import require_postgresql
 from taskcell_engine.server.hosting import Settings, hosting
 from taskcell_engine.server.own_requests import WatchedNetwork
+from taskcell_engine.server.workers import Workers
 from taskcell_engine.services import Services
 from taskcell_engine.store import Store
 
@@ -34,6 +36,7 @@ class _Options(EngineOptions):
     host: str
     port: int
     db: str | None
+    queue: bool
     concurrency: int
     max_body_mib: int
     trust_proxy: tuple[IPv4Network | IPv6Network, ...]
@@ -48,6 +51,7 @@ class _Options(EngineOptions):
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
 @db_option
+@click.option("--queue", is_flag=True, help="Leave executing to `taskcell worker`.")
 @limit_option("--concurrency", Settings.concurrency, "Refuse calls while this many executions run.")
 @limit_option("--max-body-mib", Settings.max_body_bytes // _MIB, "Refuse a larger request body.")
 @click.option(
@@ -67,25 +71,17 @@ def command(**given: Any) -> None:
       taskcell serve flows --host 0.0.0.0 --public-url https://flows.example.com
     """
     options = _Options(**given)
+    if options.queue:
+        require_postgresql(options.db)
     log_json_lines(options.log_level)
     library = Library(options.folder)
     try:
         services = options.services(library.find, WatchedNetwork)
     except WorkflowError as error:
         raise InvalidInput(str(error)) from error
-    _tune_process()
+    tune_process()
     with _bind(options.host, options.port) as listener:
         uvloop.run(_serve(options, library, services, listener))
-
-
-def _tune_process() -> None:
-    # Items hold no cycles, and the collector would keep walking through all of them.
-    gc.set_threshold(200_000)
-    # After each system call, the event loop waits this long for a thread that runs a heavy node.
-    sys.setswitchinterval(0.0005)
-    # Each execution may hold a caller's connection and one of its own.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -103,6 +99,12 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
+def _workers(store: Store, services: Services) -> AbstractAsyncContextManager[Workers]:
+    from taskcell_engine.queue.serving import reaching_workers
+
+    return reaching_workers(store, services)
+
+
 async def _serve(
     options: _Options, library: Library, services: Services, listener: socket.socket
 ) -> None:
@@ -112,7 +114,8 @@ async def _serve(
     async with (
         services,
         await Store.open(options.db) as store,
-        hosting(library, store, services, listener, settings) as server,
+        _workers(store, services) if options.queue else nullcontext() as workers,
+        hosting(library, store, services, listener, settings, workers) as server,
     ):
         gc.freeze()
         log.info("listening", extra={"url": url, "workflows": len(server.front.site.live)})

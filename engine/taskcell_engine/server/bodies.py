@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from email.message import Message
 from pathlib import PureWindowsPath
 from uuid import uuid4
 
@@ -49,7 +50,8 @@ async def parse(request: web.BaseRequest, content: bytes, view: Surroundings) ->
     if options["binaryData"] and is_first_version:
         return Body({}, _as_file(request, content, name or "data"))
     if request.content_type == "multipart/form-data":
-        return await asyncio.to_thread(_form_data, request.headers["content-type"], content, name)
+        boundary = _header(request, "content-type").get_boundary("")
+        return await asyncio.to_thread(_form_data, boundary, content, name)
     value = await _value(request, content, view) if content else js.UNDEFINED
     if options["rawBody"]:
         kind = request.content_type if "content-type" in request.headers else "application/json"
@@ -108,9 +110,15 @@ async def _xml(text: str, view: Surroundings) -> js.Value:
 def _as_file(request: web.BaseRequest, content: bytes, name: str) -> dict[str, File]:
     if not content:
         return {}
-    disposition = fields.as_text(request.headers.get("content-disposition", ""))
-    file_name = multipart.parse_options_header(disposition)[1].get("filename")
+    file_name = _header(request, "content-disposition").get_filename()
     return {name: _file(content, file_name, fields.as_text(request.content_type))}
+
+
+def _header(request: web.BaseRequest, name: str) -> Message:
+    """The standard library reads a header's parameters only as part of a message."""
+    message = Message()
+    message[name] = fields.as_text(request.headers.get(name, ""))
+    return message
 
 
 def _file(content: bytes, file_name: str | None, mime_type: str | None) -> File:
@@ -119,9 +127,9 @@ def _file(content: bytes, file_name: str | None, mime_type: str | None) -> File:
     return content, describe(content, name, mime_type)
 
 
-def _form_data(content_type: str, content: bytes, prefix: str) -> Body:
+def _form_data(boundary: str, content: bytes, prefix: str) -> Body:
     texts, uploads = [], []
-    for part, data in _parts(content_type, content):
+    for part, data in _parts(boundary, content):
         if part.filename is None and not part.content_type:
             texts.append((part.name or "", _text(data, webencodings.UTF8)))
         elif data or part.filename:  # A file input that was left blank sends neither.
@@ -139,8 +147,7 @@ def _form_data(content_type: str, content: bytes, prefix: str) -> Body:
     return Body(fields.flat(texts), files)
 
 
-def _parts(content_type: str, content: bytes) -> Iterator[tuple[multipart.MultipartSegment, bytes]]:
-    boundary = multipart.parse_options_header(fields.as_text(content_type))[1].get("boundary", "")
+def _parts(boundary: str, content: bytes) -> Iterator[tuple[multipart.MultipartSegment, bytes]]:
     chunks: list[bytes | bytearray] = []
     try:
         with multipart.PushMultipartParser(boundary, max_segment_count=fields.MAX_FIELDS) as parser:
