@@ -71,7 +71,8 @@ def main() -> None:
         for language in LANGUAGES:
             quiet, p99 = statistics.median(calm[language]), percentile(loud[language], 99)
             figures = (
-                f"quiet median {quiet:.2f} ms; loud median {statistics.median(loud[language]):.2f}, "
+                f"quiet median {quiet:.2f} ms; "
+                f"loud median {statistics.median(loud[language]):.2f}, "
                 f"p99 {p99:.1f}: {p99 / quiet:.1f}x"
             )
             score.check(f"{language}: all succeed, p99 within 25x", figures, p99 <= 25 * quiet)

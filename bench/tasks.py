@@ -34,8 +34,10 @@ MAPPING = {
     "javascript": "return items.map(i => ({json: {...i.json, total: i.json.n * 2}}))",
 }
 HEAVY = {
-    "python": "t = 0\nfor i in range(5_000_000):\n    t = (t * 31 + i) % 1000003\nreturn [{'t': t}]",
-    "javascript": "let t = 0; for (let i = 0; i < 6e7; i++) t = (t * 31 + i) % 1000003; return [{t}]",
+    "python": "t = 0\nfor i in range(5_000_000):\n t = (t * 31 + i) % 1000003\nreturn [{'t': t}]",
+    "javascript": (
+        "let t = 0; for (let i = 0; i < 6e7; i++) t = (t * 31 + i) % 1000003; return [{t}]"
+    ),
 }
 # Each prints the median milliseconds of parsing stdin, running the script and serialising.
 PLAIN = {

@@ -39,12 +39,12 @@ def test_shell_sessions_print_what_they_show(session, shared_broker, broker_env,
     lines = session.replace("\\\n", "").splitlines()
     script = "\n".join(line.removeprefix("$ ") for line in lines if line.startswith("$ "))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    folders = [Path(sys.executable).parent, os.environ["PATH"], NodeRuntime.find().binary.parent]
+    port = int(shared_broker.address.rpartition(":")[2])
     env = {
         **os.environ,
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}:{NodeRuntime.find().binary.parent}",
-        "TASKCELL_TOKEN": local_token_file(
-            int(shared_broker.address.rpartition(":")[2])
-        ).read_text(),
+        "PATH": os.pathsep.join(map(str, folders)),
+        "TASKCELL_TOKEN": local_token_file(port).read_text(),
     }
     printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
     assert printed.splitlines() == [line for line in lines if not line.startswith("$ ")]
@@ -54,7 +54,8 @@ def test_shell_sessions_print_what_they_show(session, shared_broker, broker_env,
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        assert (target := page.parent / path if path else page).exists(), path
+        target = page.parent / path if path else page
+        assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

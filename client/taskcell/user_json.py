@@ -43,7 +43,7 @@ def parse_several(data: bytes) -> list[Any]:
 
 
 def check_nesting(values: list[Any]) -> None:
-    level = [values]
+    level: list[list[Any] | dict[str, Any]] = [values]
     for _ in range(MAX_NESTING + 1):
         level = [
             child
