@@ -9,6 +9,7 @@ import os
 import secrets
 import signal
 import subprocess
+import sys
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -18,7 +19,7 @@ import psutil
 import pytest
 
 from tests.n8n_runner.double import TOKEN
-from tests.services import eventually
+from tests.services import eventually, require_program
 
 URL, BROKER_PORT = "http://127.0.0.1:5678", 5679
 SETTINGS = {
@@ -32,6 +33,28 @@ SETTINGS = {
     "N8N_RUNNERS_MODE": "external",
     "N8N_RUNNERS_AUTH_TOKEN": TOKEN,
 }
+
+
+def run_without_network(suite):
+    """Runs a file of tests where n8n cannot call home, if N8N_DIR opts in."""
+    if not os.environ.get("N8N_DIR"):
+        pytest.skip("N8N_DIR names no installed n8n")
+    unshare = [require_program("unshare"), "--net" if os.geteuid() == 0 else "-rn"]
+    with_loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    pytest_run = [sys.executable, "-m", "pytest", "--verbose", "--timeout=300", suite]
+    return subprocess.run([*unshare, *with_loopback, *pytest_run]).returncode
+
+
+@contextlib.contextmanager
+def running_n8n(home, runner):
+    n8n = InstalledN8n(home)
+    try:
+        n8n.start()
+        n8n.create_owner()
+        runner.wait_for("connected")
+        yield n8n
+    finally:
+        n8n.stop()
 
 
 def node(name, kind, version=1, **parameters):
@@ -83,17 +106,24 @@ class InstalledN8n:
             a["name"]: {"main": [[{"node": b["name"], "type": "main", "index": 0}]]}
             for a, b in itertools.pairwise(chain)
         }
+        run = functools.partial(self._request, f"/webhook/{path}", {})
+        run.workflow_id = self.activate([*chain, *attached], connections | (more_connections or {}))
+        return run
+
+    def activate(self, nodes, connections):
+        """Saves and publishes a workflow, and returns its id."""
         workflow = {
-            "name": path,
-            "nodes": [n | {"position": [0, 0]} for n in (*chain, *attached)],
-            "connections": connections | (more_connections or {}),
+            "name": secrets.token_hex(8),
+            "nodes": [n | {"position": [0, 0]} for n in nodes],
+            "connections": connections,
             "settings": {"executionOrder": "v1"},
         }
         made = self._rest("/workflows", workflow)
         self._rest(f"/workflows/{made['id']}/activate", {"versionId": made["versionId"]})
-        run = functools.partial(self._request, f"/webhook/{path}", {})
-        run.workflow_id = made["id"]
-        return run
+        return made["id"]
+
+    def add_credential(self, entry):
+        return self._rest("/credentials", entry)["id"]
 
     def failure_of(self, run):
         """Runs a workflow that must fail, and returns the message that n8n stored."""

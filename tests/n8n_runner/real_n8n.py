@@ -8,7 +8,7 @@ import pytest
 
 from tests.n8n_runner.accidents import ACCIDENTS
 from tests.n8n_runner.double import EACH, TOKEN, start_runner
-from tests.n8n_runner.installed import BROKER_PORT, URL, InstalledN8n, node, script
+from tests.n8n_runner.installed import BROKER_PORT, URL, node, running_n8n, script
 from tests.services import eventually
 
 TASK_SECONDS = 8
@@ -23,14 +23,8 @@ def runner():
 
 @pytest.fixture(scope="module")
 def n8n(runner, tmp_path_factory):
-    n8n = InstalledN8n(tmp_path_factory.mktemp("n8n"))
-    try:
-        n8n.start()
-        n8n.create_owner()
-        runner.wait_for("connected")
+    with running_n8n(tmp_path_factory.mktemp("n8n"), runner) as n8n:
         yield n8n
-    finally:
-        n8n.stop()
 
 
 def count(total):
