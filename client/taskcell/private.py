@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import weakref
+from typing import IO
 
 import msgspec
 
@@ -31,10 +32,11 @@ class PrivateBroker:
             [sys.executable, "-P", "-m", "taskcell_cli.private_broker", str(os.getpid())],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for our caller to act on
+            # Ctrl-C is for our caller to act on. A new session would get a CPU share of its own.
+            process_group=0,
         )
         self.stop = weakref.finalize(self, _stop, self._process, os.getpid())
-        self._greeting = asyncio.ensure_future(asyncio.to_thread(self._read_greeting))
+        self._greeting = asyncio.ensure_future(self._read_greeting())
 
     @property
     def has_ended(self) -> bool:
@@ -46,13 +48,31 @@ class PrivateBroker:
             raise BrokerUnavailable(greeting.error)
         return Endpoint(greeting.address, greeting.token)
 
-    def _read_greeting(self) -> Greeting:
+    async def close(self) -> None:
+        self._process.terminate()
+        if not self.has_ended:
+            with open(os.pidfd_open(self._process.pid), "rb", 0) as ending:
+                await _readable(ending)
+        self.stop()
+
+    async def _read_greeting(self) -> Greeting:
         assert self._process.stdout
         with self._process.stdout as output:
+            await _readable(output)
             line = output.readline()
         if not line:
             return Greeting(error="the private broker stopped before it was ready")
         return msgspec.json.decode(line, type=Greeting)
+
+
+async def _readable(file: IO[bytes]) -> None:
+    """Not on a thread, as asyncio starts none once the main thread has ended, as in `atexit`."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(file.fileno(), ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(file.fileno())
 
 
 def _stop(process: subprocess.Popen[bytes], owner: int) -> None:
