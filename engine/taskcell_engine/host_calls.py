@@ -80,6 +80,8 @@ class _Calls:
         stored = await self.custom_data()
         for key, value in entries.items():
             if not re.fullmatch(r"\w*", key):
+                if self._scene.execution.mode != "manual":
+                    continue  # as in n8n, a label that cannot be kept fails only a trial run
                 raise NodeError(f"The custom data key '{key}' may hold only letters, digits and _")
             if key in stored or len(stored) < MAX_CUSTOM_ENTRIES:
                 stored[key[:MAX_CUSTOM_KEY]] = str(value)[:MAX_CUSTOM_VALUE]

@@ -59,7 +59,7 @@ def serve() -> None:
 
 
 def _rehearse(channel: Channel) -> None:
-    Task(channel, _REHEARSAL_SETTINGS).run(iter(_REHEARSAL_FRAMES).__next__)
+    Task(channel, LogSink(channel), _REHEARSAL_SETTINGS).run(iter(_REHEARSAL_FRAMES).__next__)
     sys.modules["__main__"] = _fork_server
 
 
@@ -68,7 +68,7 @@ def _serve_task(channel: Channel) -> bool:
     log = LogSink(channel)
     vars(sys).update(stdout=log.text, stderr=log.text, __stdout__=log.text)
     channel.send(FromCell.READY)
-    task = Task(channel, channel.receive_payload())
+    task = Task(channel, log, channel.receive_payload())
     outcome = _attempt(task, channel)
     log.finish()
     # A thread cannot be stopped, except by ending the process.

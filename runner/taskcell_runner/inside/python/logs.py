@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import sys
 from _thread import RLock
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _LONGEST_PARTIAL_LINE = 1024 * 1024
+_SHORTEST_LINE = 16
+_CUT_SHORT = b"[the script printed too much, and the rest is left out]"
 
 
 class LogSink(io.RawIOBase):
@@ -23,6 +26,7 @@ class LogSink(io.RawIOBase):
         self._channel = channel
         self._partial = bytearray()
         self._lock = RLock()
+        self.room = sys.maxsize
         self.text = io.TextIOWrapper(self, "utf-8", "backslashreplace", line_buffering=True)
 
     def writable(self) -> bool:
@@ -49,4 +53,9 @@ class LogSink(io.RawIOBase):
 
     def _send_line(self) -> None:
         line, self._partial = self._partial, bytearray()
-        self._channel.send(FromCell.LOG, line)
+        if self.room < 0:
+            return
+        self._channel.send(FromCell.LOG, line[: self.room])
+        self.room -= max(len(line), _SHORTEST_LINE)
+        if self.room < 0:
+            self._channel.send(FromCell.LOG, _CUT_SHORT)

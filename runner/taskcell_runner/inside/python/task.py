@@ -12,6 +12,7 @@ from ..wire import FromCell
 from . import codec, errors, host
 from .channel import Channel
 from .errors import InvalidInput
+from .logs import LogSink
 from .program import Program
 from .workflow import Item, Workflow
 
@@ -35,8 +36,8 @@ class Outcome(NamedTuple):
 
 
 class Task:
-    def __init__(self, channel: Channel, settings: bytes) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, log: LogSink, settings: bytes) -> None:
+        self._channel, self._log = channel, log
         self._settings = _settings_decoder.decode(settings)
         self.item_index: int | None = None  # set while the script runs for one item
         self.froze_input = False
@@ -77,7 +78,9 @@ class Task:
         gc.disable()  # JSON has no cycles, so the collector would only waste time on it
         try:
             call = partial(host.call, self._channel)
-            workflow = Workflow(_read_items(items), _read_context(context), call)
+            given = _read_context(context)
+            workflow = Workflow(_read_items(items, given.get("anyJson", False)), given, call)
+            self._log.room = given.get("printLimit", self._log.room)
             if len(items) > _LARGE_INPUT_BYTES:
                 gc.freeze()
                 self.froze_input = True
@@ -109,12 +112,12 @@ def _decode(data: bytes, what: str) -> Any:
         raise InvalidInput(f"the {what} cannot be read as JSON: {error}") from None
 
 
-def _read_items(data: bytes) -> list[Item]:
+def _read_items(data: bytes, any_json: bool) -> list[Item]:
     items = _decode(data, "items") if data else []
     if type(items) is not list:
         raise InvalidInput("the items must be a list")
     for index, item in enumerate(items):
-        if type(item) is not dict or type(item.get("json")) is not dict:
+        if type(item) is not dict or not (any_json or type(item.get("json")) is dict):
             raise InvalidInput(f'item {index} must be an object with an object under "json"')
         item["pairedItem"] = {"item": index}
     return items

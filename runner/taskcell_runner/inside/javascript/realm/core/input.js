@@ -59,7 +59,7 @@ export function readInput(contextJson, itemsJson) {
   if (!Array.isArray(items)) throw createError("InvalidInput", "the items must be a list");
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
-    if (!isObject(item?.json)) {
+    if (!isObject(context.anyJson ? item : item?.json)) {
       throw createError("InvalidInput", `item ${index} must have the form {"json": {...}}`);
     }
     item.pairedItem = { item: firstIndex + index };

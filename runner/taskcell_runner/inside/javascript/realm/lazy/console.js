@@ -1,8 +1,10 @@
 // Every method prints to the task's log.
-import { ask, load } from "#core";
+import { ask, input, load } from "#core";
 
 const INDENT = "  ";
+const SHORTEST_LINE = 16;
 
+let room = input.context.printLimit ?? Infinity;
 let indentation = "";
 /** @type {Map<string, number>} */
 const counts = new Map();
@@ -26,8 +28,12 @@ function isPlain(value) {
 
 /** @param {unknown[]} args */
 function log(...args) {
+  if (room < 0) return;
   const text = format(args);
-  ask("log", indentation ? text.replace(/^/gm, indentation) : text);
+  const line = indentation ? text.replace(/^/gm, indentation) : text;
+  ask("log", line.slice(0, room));
+  room -= Math.max(line.length, SHORTEST_LINE);
+  if (room < 0) ask("log", "[the script printed too much, and the rest is left out]");
 }
 
 /** @param {unknown[]} label */

@@ -237,10 +237,12 @@ afterScript(() => {
 const customData = {
   /** @type {(key: unknown, value: unknown) => void} */
   set(key, value) {
-    if (typeof value !== "string" && typeof value !== "number") {
+    if (["string", "number", "bigint"].includes(typeof value)) {
+      customEntries.set(String(key), String(value));
+    } else if ($execution.mode !== "production") {
+      // As in n8n, a label that cannot be kept fails only a trial run.
       throw new TypeError(`the custom data '${key}' must be a string or a number`);
     }
-    customEntries.set(String(key), String(value));
   },
   /** @param {Data} entries */
   setAll(entries) {
@@ -264,6 +266,7 @@ export const $execution = { ...context.execution, customData };
 export const { id: $executionId, resumeUrl: $resumeWebhookUrl } = context.execution ?? {};
 export const { id: $nodeId, version: $nodeVersion, webhookId: $webhookId } = context.node ?? {};
 export const {
+  evaluation: $evaluation,
   mode: $mode,
   prevNode: $prevNode = {},
   runIndex: $runIndex = 0,
