@@ -38,6 +38,7 @@ class Task:
     settings: dict = field(default_factory=dict)
     workflow: dict = field(default_factory=dict)
     execution_id: str = field(default_factory=lambda: secrets.token_hex(4))
+    execution_mode: str = "webhook"
     custom_data: dict | None = None
     env: dict | None = None
     helpers: dict = field(default_factory=dict)
@@ -97,7 +98,7 @@ class Task:
             "workflow": {"nodes": nodes, "connections": ways, **self.workflow},
             "inputData": {"main": [given]} if params["input"]["include"] else {},
             "node": nodes[-1],
-            "mode": "webhook",
+            "mode": self.execution_mode,
             "runIndex": 0,
             "connectionInputSource": {"main": sources[-1]},
             "runExecutionData": {
@@ -106,6 +107,7 @@ class Task:
             },
             "additionalData": {
                 "executionId": self.execution_id,
+                "evaluationRunId": "9",
                 "variables": {"region": "eu"},
                 "webhookWaitingBaseUrl": "http://n8n.test/webhook-waiting",
             },

@@ -41,6 +41,7 @@ def test_accidents_fail_only_their_own_tasks(own_n8n):
         assert [task.json for task in neighbours] == [[{"ok": True}]] * 4
         for task, cause in accidents:
             assert cause in task.error["message"]
+            assert ("N8N_RUNNERS_" in task.error["description"]) == ("limit" in cause)
         assert own_n8n.run(FINE).result
 
 

@@ -51,26 +51,53 @@ def test_each_item_is_paired_or_dropped(n8n, language, code):
     ]
 
 
-def test_a_chunk_keeps_its_indexes_and_reuses_the_history_of_the_one_before(n8n):
+def test_a_chunk_keeps_its_indexes_and_a_full_one_leaves_its_history_to_the_next(n8n):
     code = """return {binary: {f: {id: 'x'}}, json: {seen: [$itemIndex, item.pairedItem.item,
-        $('Names').item.json.name, $node.Names.json.name,
-        $evaluateExpression('{{ $itemIndex }}')]}}"""
+        $('Start').item.json.n, $node.Start.json.n, $evaluateExpression('{{ $itemIndex }}')]}}"""
+    chain = {
+        "Start": items(*({"n": n} for n in range(1003))),
+        "Sort": [{"json": {}, "pairedItem": 1002 - n} for n in range(1003)],
+    }
 
-    def chunk(start, count, execution_id):
-        settings = {"chunk": {"startIndex": start, "count": count}}
-        task = n8n.run(
-            code, mode=EACH, chain=REVERSED, settings=settings, execution_id=execution_id
-        )
-        assert [item["pairedItem"]["item"] for item in task.result] == [
-            *range(start, start + count)
+    def nodes_fetched_by(start, count, execution_id):
+        settings, indexes = {"chunk": {"startIndex": start, "count": count}}, range(start, 1003)
+        task = n8n.run(code, mode=EACH, chain=chain, settings=settings, execution_id=execution_id)
+        assert task.result == [
+            {
+                "json": {"seen": [i, i, 1002 - i, i, i]},
+                "pairedItem": {"item": i},
+                "binary": {"f": {"id": "x"}},
+            }
+            for i in indexes[:count]
         ]
-        assert task.result[0]["binary"] == {"f": {"id": "x"}}
-        return [json["seen"] for json in task.json], nodes_asked_for(task)
+        return nodes_asked_for(task)
 
-    rest = [[1, 1, "b", "b", 1], [2, 2, "a", "c", 2]]
-    assert chunk(0, 1, "one") == ([[0, 0, "c", "a", 0]], ["Names", "Sort"])
-    assert chunk(1, 2, "another") == (rest, ["Names", "Sort"])
-    assert chunk(1, 2, "one") == (rest, [])
+    assert nodes_fetched_by(0, 1000, "one") == ["Sort", "Start"]
+    assert nodes_fetched_by(1000, 2, "another") == ["Sort", "Start"]
+    assert nodes_fetched_by(1000, 2, "one") == []
+    assert nodes_fetched_by(1002, 1, "one") == ["Sort", "Start"]
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("javascript", "return {seen: [$json, $('Start').item.json]}"),
+        ("python", "return {'seen': [_json, _('Start').item.json]}"),
+    ],
+)
+def test_an_items_json_need_not_be_an_object(n8n, language, code):
+    values = [7, "a", [1], None]
+    task = n8n.run(code, language, mode=EACH, chain={"Start": items(*values)})
+    assert task.json == [{"seen": [value, value]} for value in values]
+
+
+def test_a_workflow_may_be_as_untidy_as_n8n_allows(n8n):
+    nodes = [
+        {"name": name, "type": "x", "onError": "go on", "position": []}
+        for name in ("Start", "Code")
+    ]
+    task = n8n.run("return $('Start').all()", workflow={"id": 5, "nodes": nodes}, chain=NUMBERS)
+    assert task.result == NUMBERS["Start"]
 
 
 def test_an_error_names_its_line_and_its_item_in_the_whole_input(n8n):
@@ -140,7 +167,8 @@ def test_a_broken_lineage_or_a_wrong_name_is_explained(n8n):
 
 
 def test_the_context_comes_from_n8n(n8n):
-    code = "return {w: $workflow, url: $execution.resumeUrl, v: $vars, z: $now.zoneName, m: $mode}"
+    code = "return {w: $workflow, url: $execution.resumeUrl, v: $vars, z: $now.zoneName, m: $mode,"
+    code += "e: $evaluation}"
     assert n8n.run(code, execution_id="7").json == [
         {
             "w": {"active": True, "id": "w1", "name": "Orders"},
@@ -148,6 +176,7 @@ def test_the_context_comes_from_n8n(n8n):
             "v": {"region": "eu"},
             "z": "Asia/Tokyo",
             "m": "webhook",
+            "e": {"runId": "9"},
         }
     ]
     workflow = {"settings": {"timezone": "Europe/Oslo"}}
@@ -166,6 +195,13 @@ def test_static_and_custom_data_are_sent_whole_and_only_when_changed(n8n):
         "staticData": {"global": {"n": 2}, "node:Poll": {"at": 5}},
         "customData": {"old": "x", "new": "2"},
     }
+
+
+def test_custom_data_that_cannot_be_kept_fails_only_a_manual_run(n8n):
+    for entry in ("'a b': 1", "missing: undefined"):
+        code = f"$execution.customData.setAll({{{entry}, kept: 1n}}); return []"
+        assert n8n.run(code).done["customData"] == {"kept": "1"}
+        assert "custom data" in n8n.run(code, execution_mode="manual").error["message"]
 
 
 def test_env_follows_n8n_but_never_shows_the_token(n8n):
@@ -233,6 +269,19 @@ def test_a_script_reaches_no_other_function_of_n8n(n8n):
 def test_logs_come_before_the_ending_even_of_a_failure(n8n):
     task = n8n.run("print('a', 1)\nprint('b')\n1/0", "python")
     assert (task.error["description"], task.logs) == ("ZeroDivisionError", ["a 1", "b"])
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("javascript", "for (let i = 0; i < 99; i++) console.log('€'.repeat(1e5)); return []"),
+        ("python", "for i in range(99): print('abc' * 10**5)\nreturn []"),
+    ],
+)
+def test_printing_too_much_cuts_the_log_short_and_fails_nothing(n8n, language, code):
+    task = n8n.run(code, language)
+    assert task.result == []
+    assert len("".join(task.logs[:-1])) == 300_000 and "left out" in task.logs[-1]
 
 
 def test_run_code_gives_the_raw_value_and_leaves_items_as_they_are(n8n):

@@ -49,6 +49,8 @@ def context_of(data: TaskData, default_timezone: str) -> JsonObject:
         "runIndex": data.run_index,
         "vars": more.variables,
     }
+    if more.evaluation_run_id:
+        context["evaluation"] = {"runId": more.evaluation_run_id}
     if source := source_of(data.origin):
         context["prevNode"] = previous_node(source)
     return context

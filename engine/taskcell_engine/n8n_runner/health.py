@@ -16,7 +16,7 @@ async def _alive(_: web.BaseRequest) -> web.Response:
 
 
 @contextlib.asynccontextmanager
-async def answering_probes(host: str, port: int) -> AsyncIterator[None]:
+async def answering_probes(host: str | None, port: int) -> AsyncIterator[None]:
     """Any request gets 200, even while n8n is away: restarting us would not bring it back."""
     runner = web.ServerRunner(web.Server(_alive, access_log=None))
     await runner.setup()

@@ -2,28 +2,49 @@
 
 import asyncio
 from collections.abc import Collection, Hashable
+from functools import lru_cache
+
+import msgspec
 
 from taskcell import codec
 from taskcell_engine.loader import parse_workflow
 from taskcell_engine.n8n_runner.channel import Channel
 from taskcell_engine.n8n_runner.messages import TaskData
 from taskcell_engine.n8n_runner.stored_runs import read_pins, read_runs
+from taskcell_engine.n8n_runner.task import Task
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
 from taskcell_engine.surroundings import Scene
+from taskcell_engine.workflow import Workflow
 
 _KEEP_SECONDS = 5
+# n8n's, so a shorter chunk is a node's last.
+_FULL_CHUNK = 1000
+
+
+class _Node(msgspec.Struct):
+    """All that a script can see of a node. n8n tolerates faults elsewhere that the loader won't."""
+
+    name: str
+    type: str
+    parameters: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+@lru_cache(maxsize=16)
+def _graph(nodes: bytes, connections: bytes) -> Workflow:
+    seen = msgspec.json.decode(nodes, type=list[_Node])
+    return parse_workflow(codec.encode({"nodes": seen, "connections": msgspec.Raw(connections)}))
 
 
 class History:
     def __init__(self, data: TaskData) -> None:
-        graph = {"nodes": data.workflow.nodes, "connections": data.workflow.connections}
+        graph = _graph(bytes(data.workflow.nodes), bytes(data.workflow.connections))
         static_data = codec.decode(bytes(data.workflow.static_data)) or {}
         execution = Execution(id="", mode=data.mode, static_data=static_data)
         execution.data.result_data.custom_data = data.run_execution_data.result_data.metadata or {}
         if running := data.run_execution_data.execution_data:
             execution.data.execution_data.context_data = codec.decode(bytes(running.context_data))
-        self.scene = Scene(parse_workflow(codec.encode(graph)), execution, Services())
+        self.scene = Scene(graph, execution, Services())
         self._fetched: set[str] = set()
 
     async def fetch(self, channel: Channel, nodes: Collection[str]) -> None:
@@ -57,16 +78,18 @@ class Handover:
     def __init__(self) -> None:
         self._kept: dict[Hashable, History] = {}
 
-    def leave(self, data: TaskData, next_index: int, history: History) -> None:
-        if data.additional_data.execution_id:
-            key = _place(data, next_index)
+    def leave(self, task: Task, history: History) -> None:
+        chunk = task.given.chunk
+        if chunk and chunk.count >= _FULL_CHUNK and (key := _place(task, task.indexes.stop)):
             self._kept[key] = history
             asyncio.get_running_loop().call_later(_KEEP_SECONDS, self._kept.pop, key, None)
 
-    def take(self, data: TaskData, first_index: int) -> History | None:
-        return self._kept.pop(_place(data, first_index), None)
+    def take(self, task: Task) -> History | None:
+        return self._kept.pop(_place(task, task.first_index), None)
 
 
-def _place(data: TaskData, index: int) -> Hashable:
-    execution_id = data.additional_data.execution_id
-    return data.workflow.id, execution_id, data.node.name, data.run_index, index
+def _place(task: Task, index: int) -> Hashable:
+    """Where a chunk begins, among all that n8n runs. None if that cannot be told."""
+    if not (task.data and (execution_id := task.data.additional_data.execution_id)):
+        return None
+    return task.data.workflow.id, execution_id, task.data.node.name, task.data.run_index, index

@@ -31,7 +31,7 @@ class TaskSettings(_Part):
     # For Python only.
     items: Raw = _NO_ITEMS
     query: Raw = Raw()
-    workflow_id: str | None = None
+    workflow_id: str | int | None = None
 
 
 class Origin(_Part):
@@ -53,7 +53,7 @@ class _WorkflowSettings(_Part):
 
 
 class _Workflow(_Part):
-    id: str | None = None
+    id: str | int | None = None
     name: str | None = None
     active: bool | None = None
     nodes: Raw = _NO_ITEMS
@@ -65,7 +65,7 @@ class _Workflow(_Part):
 class _Node(_Part):
     name: str
     type_version: int | float = 1
-    id: str | None = None
+    id: str | int | None = None
     webhook_id: str | None = None
 
 
@@ -87,6 +87,7 @@ class _RunExecutionData(_Part):
 
 class _AdditionalData(_Part):
     execution_id: str | None = None
+    evaluation_run_id: str | None = None
     variables: Raw = _EMPTY
     webhook_waiting_base_url: str = ""
     form_waiting_base_url: str = ""

@@ -3,8 +3,16 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from taskcell import TaskError
+from taskcell import Result, TaskError, Verdict
 from taskcell_engine.items import JsonObject
+from taskcell_engine.n8n_runner.settings import MEMORY_VARIABLE, TIMEOUT_VARIABLE
+from taskcell_engine.n8n_runner.task import Task
+
+_VARIABLE_BEHIND = {
+    Verdict.MEMORY_LIMIT: MEMORY_VARIABLE,
+    Verdict.WALL_TIME_LIMIT: TIMEOUT_VARIABLE,
+    Verdict.CPU_TIME_LIMIT: TIMEOUT_VARIABLE,
+}
 
 
 class _Link(Struct, gc=False):
@@ -17,7 +25,14 @@ class _Item(Struct, rename="camel", omit_defaults=True, gc=False):
     binary: Raw = Raw()
 
 
-def shifted(output: bytes, first_index: int) -> object:
+def output_of(task: Task, result: Result) -> object:
+    """Raises the task's error, unless its node continues past it."""
+    return (
+        _caught(task, result.error) if result.error else _shifted(result.output, task.first_index)
+    )
+
+
+def _shifted(output: bytes, first_index: int) -> object:
     """A chunk's items, linked to their places in the whole input."""
     if not first_index:
         return Raw(output)
@@ -27,15 +42,20 @@ def shifted(output: bytes, first_index: int) -> object:
     return items
 
 
-def error_items(error: TaskError, inputs: range | None) -> list[JsonObject]:
-    """What a node that continues on failure puts out: one item, or one for each of `inputs`."""
-    item = {"json": {"error": _message(error, None)}}
-    return [item] if inputs is None else [{**item, "pairedItem": {"item": i}} for i in inputs]
+def _caught(task: Task, error: TaskError) -> list[JsonObject]:
+    if not task.given.continue_on_fail or task.is_bare or error.verdict != Verdict.SCRIPT_ERROR:
+        raise error
+    item: JsonObject = {"json": {"error": _message(error, None)}}
+    if task.mode != "each_item":
+        return [item]
+    return [{**item, "pairedItem": {"item": index}} for index in task.indexes]
 
 
 def describe(error: TaskError, first_index: int) -> JsonObject:
     index = None if error.item_index is None else first_index + error.item_index
     described: JsonObject = {"message": _message(error, index), "description": error.type}
+    if variable := _VARIABLE_BEHIND.get(error.verdict):
+        described["description"] = f"{error.type}: see the task runner's {variable}"
     if error.line is not None:
         described["lineNumber"] = error.line
     if index is not None:

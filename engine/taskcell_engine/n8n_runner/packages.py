@@ -3,12 +3,13 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib import metadata, util
 from pathlib import Path
 
 from taskcell import AsyncClient
 from taskcell.options import Language
+from taskcell_engine.n8n_runner.variables import Variables
 
 log = logging.getLogger("taskcell.n8n")
 
@@ -24,38 +25,34 @@ _PROBES: dict[Language, tuple[str, str]] = {
 _IN_EVERY_CELL = ("luxon", "jmespath")
 
 
-def broker_variables(environment: Mapping[str, str]) -> dict[str, str]:
+def broker_variables(given: Variables) -> dict[str, str]:
     """What n8n's lists allow, on top of what taskcell's own do."""
     variables = {}
-    if names := _listed(environment, NPM_VARIABLE):
-        node_path = environment.get("NODE_PATH", "").partition(os.pathsep)[0]
-        if folder := environment.get("TASKCELL_NODE_MODULES") or node_path:
+    if names := given.names(NPM_VARIABLE):
+        node_path = given.text("NODE_PATH").partition(os.pathsep)[0]
+        if folder := given.text("TASKCELL_NODE_MODULES") or node_path:
             variables["TASKCELL_NODE_MODULES"] = os.path.abspath(folder)
         variables["TASKCELL_NPM_PACKAGES"] = _joined(
-            _npm_packages(names, folder), _listed(environment, "TASKCELL_NPM_PACKAGES")
+            _npm_packages(names, folder), given.names("TASKCELL_NPM_PACKAGES")
         )
-    if names := _listed(environment, PYTHON_VARIABLE):
+    if names := given.names(PYTHON_VARIABLE):
         variables["TASKCELL_PYTHON_PACKAGES"] = _joined(
-            _python_packages(names), _listed(environment, "TASKCELL_PYTHON_PACKAGES")
+            _python_packages(names), given.names("TASKCELL_PYTHON_PACKAGES")
         )
     return variables
 
 
-async def warn_of_missing_modules(client: AsyncClient, environment: Mapping[str, str]) -> None:
+async def warn_of_missing_modules(client: AsyncClient, given: Variables) -> None:
     """No setting adds to a cell's built-in modules, so ask one about those that are listed."""
     for language, (variable, probe) in _PROBES.items():
         missing = [
             name
-            for name in sorted(filter(_MODULE.fullmatch, _listed(environment, variable)))
+            for name in sorted(filter(_MODULE.fullmatch, given.names(variable)))
             if not (await client.run(probe.format(name), language=language, mode="value")).ok
         ]
         if missing:
             facts = {"modules": missing, "variable": variable}
             log.warning("scripts cannot load these modules", extra=facts)
-
-
-def _listed(environment: Mapping[str, str], variable: str) -> set[str]:
-    return set(environment.get(variable, "").replace(",", " ").split())
 
 
 def _joined(*groups: Iterable[str]) -> str:

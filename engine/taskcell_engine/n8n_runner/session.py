@@ -12,11 +12,12 @@ from taskcell_engine.n8n_runner import messages
 from taskcell_engine.n8n_runner.channel import Channel
 from taskcell_engine.n8n_runner.offers import LANGUAGES, Offers
 from taskcell_engine.n8n_runner.settings import Settings
+from taskcell_engine.n8n_runner.task import Task
 
 log = logging.getLogger("taskcell.n8n")
 
 # Runs a task, and sends its result or error.
-Perform: TypeAlias = Callable[[Channel, Language, messages.TaskSettings], Awaitable[None]]
+Perform: TypeAlias = Callable[[Task], Awaitable[None]]
 
 _NO_EXPIRY = -1
 
@@ -100,7 +101,7 @@ class Session:
 
     async def _work(self, message: messages.Start, slot: _Slot) -> None:
         try:
-            await self._perform(slot.channel, slot.language, message.settings)
+            await self._perform(Task(slot.channel, slot.language, message.settings))
         except Exception:
             log.exception("task failed inside the runner")
             slot.channel.send("taskerror", error={"message": "a fault in taskcell; see its log"})
