@@ -46,7 +46,7 @@ class FrameReader:
         position = 0
         while self._missing <= len(data) - position:
             end = position + self._missing
-            whole = b"".join((self._partial, data[position:end]))
+            whole = b"".join((self._partial, memoryview(data)[position:end]))
             self._partial.clear()
             position = end
             if self._header:
@@ -55,7 +55,7 @@ class FrameReader:
                 yield frame
             else:
                 self._accept(whole)
-        self._partial += data[position:]
+        self._partial += memoryview(data)[position:]
         self._missing -= len(data) - position
 
     def _accept(self, header: bytes) -> None:

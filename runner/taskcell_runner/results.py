@@ -5,7 +5,9 @@ at a time, so that no result can hold up the runner's other tasks.
 """
 
 import asyncio
+import contextlib
 import io
+import itertools
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -16,7 +18,7 @@ from taskcell.v1 import task_pb2 as pb
 from taskcell_runner.frames import Frame
 from taskcell_runner.inside.wire import MAX_ERROR_BYTES, FromCell
 
-_WORK_PER_TURN = 256 << 10
+_WORK_PER_TURN = 64 << 10
 _WORK_PER_ITEM = 1 << 10
 _NOTHING = Raw()
 _FALSY = (_NOTHING, Raw(b"null"), Raw(b"false"), Raw(b"0"), Raw(b'""'))
@@ -60,6 +62,20 @@ class _StrictEntry(_Entry, forbid_unknown_fields=True, gc=False):
     pass
 
 
+class _Link(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    item: int
+
+
+class _Usual(
+    msgspec.Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True, gc=False
+):
+    """What nearly every long result consists of, which can be handled many lines at a time."""
+
+    json: Raw
+    paired_item: _Link | None = None
+
+
+_usual_lines = msgspec.json.Decoder(_Usual).decode_lines
 _entry = msgspec.json.Decoder(_Entry).decode
 _strict_entry = msgspec.json.Decoder(_StrictEntry).decode
 _any_value = msgspec.json.Decoder(Raw).decode
@@ -79,6 +95,9 @@ async def output_of(frame: Frame, task: pb.Task) -> bytes:
             frame.payload.decode()
         if task.mode == pb.MODE_VALUE:
             return bytes(_any_value(frame.payload))
+        with contextlib.suppress(msgspec.DecodeError):
+            if frame.kind is FromCell.ENTRIES:
+                return await _join(_usual_items(frame, task), task.limits.result_bytes)
         return await _join(_items(frame, task), task.limits.result_bytes)
     except RecursionError:
         raise InvalidResult("the result is nested too deeply") from None
@@ -86,13 +105,13 @@ async def output_of(frame: Frame, task: pb.Task) -> bytes:
         raise InvalidResult(f"the cell did not send valid JSON: {error}") from None
 
 
-async def _join(items: Iterator[bytes], limit: int) -> bytes:
+async def _join(items: Iterator[bytes | memoryview], limit: int) -> bytes:
     output, work = io.BytesIO(), 0
     output.write(b"[")
     separator = b""
     for item in items:
         if item:
-            work += output.write(separator + item)
+            work += output.write(separator) + output.write(item)
             separator = b","
         if output.tell() >= limit:
             raise ResultTooLarge
@@ -103,15 +122,43 @@ async def _join(items: Iterator[bytes], limit: int) -> bytes:
     return output.getvalue()
 
 
+def _sources(frame: Frame, task: pb.Task) -> Iterator[int | None]:
+    """For each entry, the input item that it must have come from, if that can be told."""
+    inputs = 0 if task.leave_unpaired else frame.number
+    if task.mode == pb.MODE_EACH_ITEM:
+        return itertools.count()
+    if inputs <= 1:
+        return itertools.repeat(0 if inputs else None)
+    outputs = frame.payload.count(b"\n")
+    return itertools.count() if inputs == outputs else itertools.repeat(0 if outputs == 1 else None)
+
+
+def _usual_items(frame: Frame, task: pb.Task) -> Iterator[memoryview]:
+    """Yields what `_items` would, in batches, or raises `DecodeError` at anything unusual."""
+    payload, start = frame.payload, 0
+    sources, overrules = _sources(frame, task), task.mode == pb.MODE_EACH_ITEM
+    while start < len(payload):
+        end = payload.find(b"\n", start + _WORK_PER_TURN) + 1 or len(payload)
+        if end - start > 2 * _WORK_PER_TURN:
+            raise msgspec.DecodeError("a batch this long could hold too many items")
+        batch, start = _usual_lines(memoryview(payload)[start:end]), end
+        for item, source in zip(batch, sources, strict=False):
+            if memoryview(item.json)[0] != ord("{"):
+                raise msgspec.DecodeError("an item's json is not an object")
+            if source is not None and (overrules or item.paired_item is None):
+                item.paired_item = _Link(source)
+        yield memoryview(msgspec.json.encode(batch))[1:-1]
+
+
 def _items(frame: Frame, task: pb.Task) -> Iterator[bytes]:
     """Yields the JSON of each item, or nothing for one that is dropped."""
-    inputs = 0 if task.leave_unpaired else frame.number
     if frame.kind is FromCell.VALUE:
-        return iter([_lone_item(frame.payload, 0 if inputs else None)])
+        is_paired = frame.number and not task.leave_unpaired
+        return iter([_lone_item(frame.payload, 0 if is_paired else None)])
     lines = (line.rstrip() for line in io.BytesIO(frame.payload))
     if task.mode == pb.MODE_EACH_ITEM:
         return (_each_item(line, index, task.language) for index, line in enumerate(lines))
-    return _list_items(lines, inputs, frame.payload.count(b"\n"))
+    return _list_items(lines, _sources(frame, task))
 
 
 def _lone_item(value: bytes, source: int | None) -> bytes:
@@ -124,10 +171,10 @@ def _lone_item(value: bytes, source: int | None) -> bytes:
     return _plain(value, source) if entry.json in _FALSY else _wrapped(entry, source, 0)
 
 
-def _list_items(lines: Iterator[bytes], inputs: int, outputs: int) -> Iterator[bytes]:
+def _list_items(lines: Iterator[bytes], sources: Iterator[int | None]) -> Iterator[bytes]:
     """The first entry decides whether they are all items, or all plain objects."""
     are_items = are_reserved = False
-    for index, line in enumerate(lines):
+    for index, (line, source) in enumerate(zip(lines, sources, strict=False)):
         if not line.startswith(b"{"):
             raise InvalidResult(f"the list must hold objects, but holds {_kind(line)}", index)
         if index == 0:
@@ -140,7 +187,6 @@ def _list_items(lines: Iterator[bytes], inputs: int, outputs: int) -> Iterator[b
                 "wrap each one as {json: ...}",
                 index,
             )
-        source = index if inputs == outputs else 0 if inputs and 1 in (inputs, outputs) else None
         yield _wrapped(entry, source, index) if are_items else _plain(line, source)
 
 

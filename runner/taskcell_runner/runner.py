@@ -126,7 +126,8 @@ class Runner:
         owner = self._pool.owner_of(job.assign)
         # When cells are short, a tenant with few tasks here need not wait behind one with many.
         cell = await self._pool.take(owner, rank=self._load[owner.tenant])
-        job.supervisor = supervisor = Supervisor(cell, job.assign, job.report)
+        supervisor = Supervisor(cell, job.assign, job.report, lambda: len(self._jobs) > 1)
+        job.supervisor = supervisor
         is_reusable = False
         try:
             result = await supervisor.run(language_layer=self._language_layer)

@@ -25,11 +25,17 @@ _REUSABLE_VERDICTS = (pb.VERDICT_OK, pb.VERDICT_SCRIPT_ERROR, pb.VERDICT_INVALID
 
 
 class Supervisor:
-    def __init__(self, cell: Cell, assign: Assign, report: Callable[[RunnerEvent], None]) -> None:
+    def __init__(
+        self,
+        cell: Cell,
+        assign: Assign,
+        report: Callable[[RunnerEvent], None],
+        has_company: Callable[[], bool],
+    ) -> None:
         self.conversation = Conversation(cell, assign, report)
         self.usage = pb.Usage()
         self.owned_bytes = cell.baseline.owned
-        self._cell, self._task = cell, assign.task
+        self._cell, self._task, self._has_company = cell, assign.task, has_company
         self._limits = assign.task.limits
         self._memory_bytes = self._limits.memory_mib * MIB
         self._is_deprioritised = False
@@ -76,10 +82,15 @@ class Supervisor:
         elif self.usage.wall_seconds >= self._limits.wall_seconds:
             self.conversation.close(exceeded(pb.VERDICT_WALL_TIME_LIMIT, self._limits))
         else:
-            if self.usage.cpu_seconds > _LONG_TASK_CPU_SECONDS and not self._is_deprioritised:
-                self._is_deprioritised = True
-                self._cell.process.lower_priority()
+            self._make_way_if_long()
             self._schedule_poll()
+
+    def _make_way_if_long(self) -> None:
+        """This spends the cell, so a task that has the runner to itself is spared."""
+        is_long = self.usage.cpu_seconds > _LONG_TASK_CPU_SECONDS
+        if is_long and not self._is_deprioritised and self._has_company():
+            self._is_deprioritised = True
+            self._cell.process.lower_priority()
 
     def _measure(self) -> pb.Result | None:
         """Bring the usage up to date, and say which limit it has passed, if any."""

@@ -1,10 +1,16 @@
 """What a script returns becomes items by one set of rules. Each case is JSON, so both run it."""
 
 import json
+import random
 
+import msgspec
 import pytest
 
 from taskcell import Verdict
+from taskcell.v1 import task_pb2 as pb
+from taskcell_runner import results
+from taskcell_runner.frames import Frame
+from taskcell_runner.inside.wire import FromCell
 
 both = pytest.mark.parametrize("language", ["python", "javascript"])
 FILE = {"data": {"data": "aGk="}}
@@ -123,3 +129,18 @@ def test_many_items_keep_their_order_and_lineage(client, language):
     code = "return items[::-1]" if language == "python" else "return items.reverse()"
     items = client.run(code, [{"n": n} for n in range(20_000)], language=language).items
     assert items == [item({"n": n}, n) for n in reversed(range(20_000))]
+
+
+@pytest.mark.parametrize("mode", [pb.MODE_ALL_ITEMS, pb.MODE_EACH_ITEM])
+@pytest.mark.parametrize("seed", range(20))
+def test_batches_give_what_single_lines_do(mode, seed):
+    chance = random.Random(seed)
+    links = [{}, {"pairedItem": None}, {"pairedItem": {"item": 7}}]
+    count = chance.choice([1, 2, 3000])
+    entries = [
+        {"json": {"s": "é\n" * chance.randrange(30)}} | chance.choice(links) for _ in range(count)
+    ]
+    payload = msgspec.json.Encoder().encode_lines(entries)
+    frame = Frame(FromCell.ENTRIES, chance.choice([0, 1, 5, count]), payload)
+    task = pb.Task(mode=mode, leave_unpaired=chance.random() < 0.3)
+    assert b",".join(results._usual_items(frame, task)) == b",".join(results._items(frame, task))
