@@ -7,6 +7,7 @@ from taskcell_engine.http.credentials import Credential
 from tests.engine.flows import Flow
 
 LANGCHAIN = "@n8n/n8n-nodes-langchain."
+FINAL = "format_final_json_response"
 KEY = "sk-for-the-mock"
 BEARER = {
     "authentication": "genericCredentialType",
@@ -19,6 +20,9 @@ _KINDS = {"lm": "ai_languageModel", "memory": "ai_memory", "output": "ai_outputP
 
 class AiFlow(Flow):
     """`Start`, then `AI` with a `Model` that plays the turns of `script`."""
+
+    # The flow whose id is `sub`.
+    sub = None
 
     def __init__(self, provider, script, items=None, name="scripted"):
         super().__init__(items or [{"chatInput": "Hello", "sessionId": "a"}])
@@ -58,12 +62,22 @@ class AiFlow(Flow):
         return self.attach(name, "n8n-nodes-base.httpRequestTool", 4.2, **parameters)
 
     def extras(self, allow_hosts=("127.0.0.1",), **data):
-        data = {"apiKey": KEY, "url": self.provider.base_url, **data}
-        shop = Credential("httpBearerAuth", {"token": "shop-token"}, "Shop")
-        return [Network(allow_hosts), Credentials([Credential("openAiApi", data, "Mock"), shop])]
+        entries = credentials(self.provider, **data)
+        found = Credentials([Credential(e["type"], e["data"], e["name"]) for e in entries])
+        return [Network(allow_hosts), found]
 
     async def run_async(self, **options):
-        return await super().run_async(**{"extras": self.extras(), **options})
+        subs = {"sub": self.sub.load()} if self.sub else {}
+        defaults = {"extras": self.extras(), "find_workflow": subs.get}
+        return await super().run_async(**defaults | options)
+
+
+def credentials(provider, **data):
+    data = {"apiKey": KEY, "url": provider.base_url, **data}
+    return [
+        {"name": "Mock", "type": "openAiApi", "data": data},
+        {"name": "Shop", "type": "httpBearerAuth", "data": {"token": "shop-token"}},
+    ]
 
 
 def answer(ran, index=0):

@@ -1,8 +1,9 @@
 """A scripted, OpenAI-compatible server on a loopback address, with the routes of `Mock` too.
 
 A script is a list of turns, kept under a model's name. A turn is text, a list of
-(tool, arguments) calls, or a function from the request's body to either. Which turn is due is read
-from the request, so one script serves any number of items. The last turn repeats for ever.
+(tool, arguments) calls, an error's status, or a function from the request's body to one of these.
+Which turn is due is read from the request, so one script serves any number of items. The last
+turn repeats for ever.
 """
 
 import json
@@ -42,6 +43,8 @@ class Provider(Mock):
         number = 1 + max((int(call.split("_")[1]) for call in answered), default=-1)
         turn = script[min(number, len(script) - 1)]
         turn = turn(body) if callable(turn) else turn
+        if isinstance(turn, int):
+            return as_json({"error": {"message": "It went wrong"}}, turn)
         text, calls = (turn, []) if isinstance(turn, str) else (None, turn)
         calls = [
             (f"call_{number}_{n}", name, given if isinstance(given, str) else json.dumps(given))

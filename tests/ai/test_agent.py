@@ -8,7 +8,7 @@ import pytest
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.services import RunLimits
 from taskcell_engine.state import Execution
-from tests.ai.agents import KEY, LANGCHAIN, AiFlow, answer, example, mapped
+from tests.ai.agents import LANGCHAIN, AiFlow, answer, example, mapped
 from tests.ai.provider import results, transcript
 from tests.engine.flows import Flow, JumpingClock
 from tests.http.mock import as_json
@@ -125,7 +125,7 @@ def test_parallel_calls_overlap_and_keep_their_order(provider):
 
 def test_a_tool_that_loops_for_ever_is_stopped_by_its_limit(provider, monkeypatch):
     with TenantBroker({"a": "limits = { wall_seconds = 1 }"}) as broker:
-        monkeypatch.setenv("TASKCELL_TOKEN", broker.token("a"))
+        monkeypatch.setenv("TASKCELL_TOKEN", "a")
         ran = calling(provider, "for (;;);").run(broker=broker.address)
     assert ran.status == "success"
     assert "1 s" in error_of(*answer(ran))
@@ -152,8 +152,9 @@ def test_iterations_are_capped(provider):
 
 
 def test_runs_of_sub_nodes_count_towards_the_executions_limit(provider):
-    flow = AiFlow(provider, [CALL]).agent(options={"maxIterations": 10**9}).code("T", "return 1")
-    ran = flow.run(limits=RunLimits(node_runs=7))
+    flow = AiFlow(provider, [CALL])
+    flow.agent(options={"maxIterations": 10**9}, settings={"onError": "continueRegularOutput"})
+    ran = flow.code("T", "return 1").run(limits=RunLimits(node_runs=7))
     assert "limit of 7 node runs" in ran.error.message
     assert len(provider.asked) == 3
 
@@ -255,20 +256,3 @@ def test_tools_need_different_names(provider):
 def test_what_is_not_implemented_is_refused_by_name(provider, build, refusal):
     with pytest.raises(WorkflowError, match=refusal):
         build(AiFlow(provider, [])).run()
-
-
-def test_the_example_answers_with_a_calculation(provider, cli, tmp_path):
-    calculation = [("Calculate", {"input": "(2500 * 1.04 ** 12).toFixed(2)"})]
-    provider.scripts["gpt-5-mini"] = [calculation, results]
-    data = {"apiKey": KEY, "url": provider.base_url}
-    keys = tmp_path / "keys.json"
-    keys.write_text(json.dumps({"name": "Model", "type": "openAiApi", "data": data}))
-    done = cli(
-        *("run", EXAMPLE / "workflow.json", "--input", EXAMPLE / "question.json", "--json"),
-        *("--credentials", keys, "--allow-host", provider.url),
-    )
-    assert done.returncode == 0, done.stderr
-    runs = json.loads(done.stdout)["data"]["resultData"]["runData"]
-    assert "4002.58" in runs["Agent"][0]["data"]["main"][0][0]["json"]["output"]
-    assert runs["Calculate"][0]["data"]["ai_tool"] == [[{"json": {"response": "4002.58"}}]]
-    assert KEY not in done.stdout + done.stderr

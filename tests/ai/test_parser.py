@@ -1,10 +1,10 @@
 import json
+import threading
 
 import pytest
 
-from tests.ai.agents import AiFlow
-
-FINAL = "format_final_json_response"
+from taskcell_engine.ai.schema_check import Check
+from tests.ai.agents import FINAL, AiFlow
 
 
 def parsed(flow, schema=None, **parameters):
@@ -74,6 +74,27 @@ def test_the_work_of_checking_is_bounded(provider):
     assert "too much to check" in chain(provider, "1", schema).run().error.message
     runaway = chain(provider, json.dumps("a" * 60 + "!"), {"pattern": "^(a+)+$"})
     assert "CPU" in runaway.run().error.message
+
+
+def test_a_long_list_is_checked_and_a_huge_schema_refused(provider):
+    schema = {"type": "array", "uniqueItems": True, "items": {"type": "object"}}
+    members = [{"n": n} for n in range(3000)]
+    assert chain(provider, json.dumps(members), schema).run().json() == [{"output": members}]
+    assert "twice" in chain(provider, json.dumps([*members, {"n": 7}]), schema).run().error.message
+    huge = chain(provider, "1", {"enum": [*range(10_000)]})
+    assert "more than 10,000 values" in huge.run().error.message
+
+
+def test_checking_leaves_the_event_loop_free(provider, monkeypatch):
+    check, threads = Check.problems, []
+
+    def noting_the_thread(self):
+        threads.append(threading.current_thread())
+        return check(self)
+
+    monkeypatch.setattr(Check, "problems", noting_the_thread)
+    assert chain(provider, "1", {"type": "number"}).run().json() == [{"output": 1}]
+    assert threads and threading.current_thread() not in threads
 
 
 def test_a_second_model_can_repair_an_answer(provider):

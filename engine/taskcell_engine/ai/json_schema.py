@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from taskcell_engine.expressions import js
 from taskcell_engine.http.encoding import parse_json
-from taskcell_engine.node import JsonObject, NodeError, NodeRun
+from taskcell_engine.node import Choice, JsonObject, NodeError, NodeRun, Schema
+
+MAX_SCHEMA_SIZE = 10_000
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 # Where a schema holds further schemas: by name, or else one or a list of them.
@@ -17,8 +19,14 @@ _NESTED = (
 _DROPPED = ("$schema", "$id")
 _LOCAL_REFERENCE = re.compile(r"#(/(definitions|\$defs)/[^/]+)?")
 
-_SAMPLE = '{"state": "", "cities": [""]}'
-PARAMETERS = {"schemaType": "fromJson", "jsonSchemaExample": _SAMPLE, "inputSchema": ""}
+
+def parameters(example: JsonObject) -> Schema:
+    """Those that `read_schema` reads. An export leaves out an example that was never changed."""
+    return {
+        "schemaType": Choice("fromJson", "manual"),
+        "jsonSchemaExample": js.stringify(example),
+        "inputSchema": js.stringify(_like(example, all_required=False)),
+    }
 
 
 def json_parameter(value: js.Value, subject: str) -> js.Value:
@@ -30,24 +38,29 @@ def json_parameter(value: js.Value, subject: str) -> js.Value:
 
 
 def read_schema(run: NodeRun, *, all_required: bool) -> JsonObject:
-    """The schema in a node's `PARAMETERS`. `all_required` is about the fields of an example."""
+    """The schema in a node's `parameters`. `all_required` is about the fields of an example."""
     if run.param("schemaType") == "fromJson":
-        example = json_parameter(
-            run.param("jsonSchemaExample"), f"The example in '{run.node.name}'"
-        )
-        return _like(example, all_required)
+        subject = f"The example in '{run.node.name}'"
+        return _like(_bounded(run.param("jsonSchemaExample"), subject), all_required)
     return written_schema(run, "inputSchema")
 
 
 def written_schema(run: NodeRun, parameter: str) -> JsonObject:
     subject = f"The schema in '{run.node.name}'"
-    schema = json_parameter(run.param(parameter), subject)
+    schema = _bounded(run.param(parameter), subject)
     if not isinstance(schema, dict):
         raise NodeError(f"{subject} must be a JSON object")
     try:
         return dict(_tidied(schema))
     except ValueError as error:
         raise NodeError(f"{subject} has {error}, which is not implemented") from None
+
+
+def size_of(value: js.Value) -> int:
+    """How many values it is made of, itself included."""
+    if not isinstance(value, dict | list):
+        return 1
+    return 1 + sum(map(size_of, value.values() if isinstance(value, dict) else value))
 
 
 def object_of(properties: JsonObject, required: list[str]) -> JsonObject:
@@ -68,6 +81,13 @@ def closed(schema: js.Value) -> js.Value:
         return schema
     strict = {"additionalProperties": False} if "properties" in schema else {}
     return strict | _with_children(schema, closed)
+
+
+def _bounded(parameter: js.Value, subject: str) -> js.Value:
+    value = json_parameter(parameter, subject)
+    if size_of(value) > MAX_SCHEMA_SIZE:
+        raise NodeError(f"{subject} holds more than {MAX_SCHEMA_SIZE:,} values")
+    return value
 
 
 def _like(example: js.Value, all_required: bool) -> JsonObject:

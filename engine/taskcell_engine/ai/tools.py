@@ -13,6 +13,7 @@ from taskcell_engine.ai import from_ai
 from taskcell_engine.ai.json_schema import closed, object_of
 from taskcell_engine.ai.messages import Offer, ToolCall
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType, SubRun
+from taskcell_engine.ai.validation import conformed
 from taskcell_engine.errors import Halt
 from taskcell_engine.expressions import js
 from taskcell_engine.http.encoding import json_or_text, parse_json
@@ -29,6 +30,7 @@ MAX_RESULT_LENGTH = 2**20
 ONE_TEXT = object_of({"input": {"type": "string"}}, [])
 
 _NAME_LENGTH = 64
+_SHOWN = 300
 
 Result = TypeVar("Result")
 
@@ -116,19 +118,18 @@ class _Tool:
         asked = {"query": json_or_text(call.arguments)}
         try:
             _, text = await self.node.perform(record, asked, work, lambda done: done[0].items)
+        except Halt:
+            raise
         except NodeError as error:
             node = self.node.prepared.node
-            if record.error is None:
-                raise  # The execution is at a limit, and the tool did not run.
             if node.on_error_is_set and node.on_error == "stopWorkflow":
                 place = f"In the tool '{node.name}'"
                 raise Halt(error.message, self.node.index, description=place) from error
+            self.node.parent.warn(f"The tool '{node.name}' failed: {error.message[:_SHOWN]}")
             return _failure(error.message)
         return text
 
     async def _call(self, call: ToolCall, record: RunRecord) -> ToolResult:
-        from taskcell_engine.ai.validation import conformed
-
         try:
             given = parse_json(call.arguments)
         except ValueError as error:
@@ -154,8 +155,8 @@ class _Tool:
 class Toolbox:
     """An agent's tools, for one of its items."""
 
-    def __init__(self, tools: Iterable[_Tool], as_items: bool) -> None:
-        self._as_items = as_items
+    def __init__(self, agent: NodeRun, tools: Iterable[_Tool]) -> None:
+        self._warn, self._as_items = agent.warn, agent.version >= 3
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._tools: dict[str, _Tool] = {}
         for tool in tools:
@@ -168,7 +169,7 @@ class Toolbox:
     @staticmethod
     async def of(agent: NodeRun, index: int) -> "Toolbox":
         tools = [await _Tool.of(each) for each in Attached.to(agent, "ai_tool", index)]
-        return Toolbox(tools, as_items=agent.version >= 3)
+        return Toolbox(agent, tools)
 
     @property
     def offers(self) -> list[Offer]:
@@ -190,7 +191,9 @@ class Toolbox:
     async def _answer(self, call: ToolCall, record: RunRecord) -> str:
         if (tool := self._tools.get(call.name)) is None:
             known = ", ".join(self._tools) or "none"
-            return _failure(f"There is no tool named '{call.name[:100]}'. The tools are: {known}")
+            problem = f"There is no tool named '{call.name[:_NAME_LENGTH]}'"
+            self._warn(problem)
+            return _failure(f"{problem}. The tools are: {known}")
         async with self._slots:
             return await tool.answer(call, record, self._as_items)
 

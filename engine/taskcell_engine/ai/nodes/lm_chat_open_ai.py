@@ -1,6 +1,8 @@
 """OpenAI Chat Model: any server that speaks OpenAI's Chat Completions or Responses API."""
 
+import asyncio
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.util import find_spec
 
 import msgspec
@@ -10,6 +12,7 @@ from taskcell_engine.ai import completions, responses
 from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.messages import Message, Offer, Reply
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType, SubRun
+from taskcell_engine.errors import Halt
 from taskcell_engine.expressions import js
 from taskcell_engine.http import Credentials, Network
 from taskcell_engine.http.auth import Auth, basic_header
@@ -77,6 +80,8 @@ async def ask(
     for model in models[:-1]:
         try:
             return await model.run(asked, work, _shown)
+        except Halt:
+            raise
         except NodeError as error:
             model.parent.warn(f"'{model.name}' failed, so the fallback was asked: {error.message}")
     return await models[-1].run(asked, work, _shown)
@@ -89,7 +94,8 @@ def _shown(reply: Reply) -> list[JsonObject]:
 async def _ask(
     run: SubRun, messages: Sequence[Message], offers: Sequence[Offer], must_call: bool
 ) -> Reply:
-    # Importing the library takes longer than running most workflows.
+    # The first import takes half a second, which other executions must not wait for.
+    await asyncio.to_thread(import_module, "openai")
     from taskcell_engine.ai.provider import Provider
 
     options, name = _options(run), run.node.name

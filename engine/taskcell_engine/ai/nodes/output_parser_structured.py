@@ -8,6 +8,7 @@ from taskcell_engine.ai import json_schema
 from taskcell_engine.ai.messages import Message, Offer
 from taskcell_engine.ai.nodes.lm_chat_open_ai import ask
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType
+from taskcell_engine.ai.validation import conformed
 from taskcell_engine.expressions import js
 from taskcell_engine.http.encoding import parse_json
 from taskcell_engine.node import JsonObject, Node, NodeError, NodeRun, Schema, Verbatim
@@ -31,7 +32,9 @@ class StructuredOutputParser(SubNodeType):
     role = "ai_output_parser"
 
     def parameters(self, node: Node) -> Schema:
-        schema = json_schema.PARAMETERS if node.version >= 1.2 else {"jsonSchema": ""}
+        schema = json_schema.parameters({"state": "", "cities": [""]})
+        if node.version < 1.2:
+            schema = {"jsonSchema": schema["inputSchema"]}
         return {**schema, "autoFix": False, "customizeRetryPrompt": Verbatim(), "prompt": _REPAIR}
 
     def attachments(self, node: Node) -> Mapping[Role, range]:
@@ -87,8 +90,6 @@ class Parser:
         return await self._read(run, (await ask(models, [Message("user", request)])).text)
 
     async def _read(self, run: NodeRun, text: str) -> JsonObject:
-        from taskcell_engine.ai.validation import conformed
-
         fenced = _FENCED.search(text)
         try:
             value = parse_json(fenced[1] if fenced else text)

@@ -10,7 +10,7 @@ from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, JsonObject, Node, NodeError, NodeRun, Schema, Verbatim
 from taskcell_engine.scripts import mentions_static_data
 
-ARGUMENT_PARAMETERS = {"specifyInputSchema": False, **json_schema.PARAMETERS}
+ARGUMENT_PARAMETERS = {"specifyInputSchema": False, **json_schema.parameters({"some_input": ""})}
 
 
 class CodeTool(ToolType):

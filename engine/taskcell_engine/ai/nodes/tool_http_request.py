@@ -10,6 +10,7 @@ from taskcell_engine.ai.json_schema import closed, json_parameter, object_of
 from taskcell_engine.ai.messages import Offer
 from taskcell_engine.ai.sub_nodes import SubRun
 from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, offer_of
+from taskcell_engine.ai.validation import conformed
 from taskcell_engine.expressions import js
 from taskcell_engine.http import Network
 from taskcell_engine.http.auth import Auth
@@ -87,8 +88,6 @@ class _Form:
 
     async def read(self, arguments: JsonObject) -> JsonObject:
         """Version 1 takes all its arguments in one text."""
-        from taskcell_engine.ai.validation import conformed
-
         schema, text = self.schema(), arguments.get("input", "")
         given = json_or_text(text)
         if not isinstance(given, dict):
