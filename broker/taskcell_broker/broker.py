@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable
 import grpc
 
 from taskcell.messages import failure
+from taskcell.transport import MAX_PAYLOAD_BYTES
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import GetStatusResponse, Submit
 from taskcell.v1.runner_pb2 import Drained, Hello, Order, RunnerEvent
 from taskcell_broker.accounts import Account
 from taskcell_broker.admission import Refusal, set_terms
-from taskcell_broker.config import MIB, Config, Principal
+from taskcell_broker.config import MIB, Ceilings, Config, Principal
 from taskcell_broker.job import Caller, Job
 from taskcell_broker.ledger import Worker
 from taskcell_broker.lifecycle import State
@@ -26,6 +27,7 @@ log = logging.getLogger("taskcell.broker")
 MAX_RUNS = 3
 _NO_RUNNER_SECONDS = 60
 _DRAINING_RETRY_SECONDS = 0.25
+_REPLY_TOO_LARGE = pb.Error(type="RangeError", message="the reply is too large to send")
 
 
 class Broker:
@@ -53,6 +55,8 @@ class Broker:
             account.charge(0, time.monotonic())
             account.tenant = config.tenants[name]
         self._scheduler.is_shared = len(self.accounts) > 1
+        largest = max(tenant.limits.memory_mib for tenant in config.tenants.values())
+        self._scheduler.usual_mib = min(largest, Ceilings().memory_mib)
         self.dispatch()
 
     # Callers
@@ -95,8 +99,11 @@ class Broker:
         if not job.open_calls:
             self._scheduler.resume(job, time.monotonic())
         order = Order()
-        order.host_reply.CopyFrom(reply)
-        order.host_reply.task_id = job.id
+        if reply.ByteSize() <= MAX_PAYLOAD_BYTES:
+            order.host_reply.CopyFrom(reply)
+        else:  # gRPC would end the runner's stream over it, and so other tenants' tasks
+            order.host_reply.error.CopyFrom(_REPLY_TOO_LARGE)
+        order.host_reply.task_id, order.host_reply.call_id = job.id, reply.call_id
         self._orders[job.worker](order)
 
     def cancel(self, job: Job) -> None:
@@ -112,8 +119,7 @@ class Broker:
     def release(self, jobs: Iterable[Job]) -> None:
         """Put held tasks back at the front of their queues, the last one given foremost."""
         for job in jobs:
-            if job.state is State.HELD:
-                self._scheduler.release(job, time.monotonic())
+            self._scheduler.release(job, time.monotonic())
 
     def status(self, principal: Principal) -> GetStatusResponse:
         status = GetStatusResponse(draining=self.is_draining)
@@ -178,7 +184,8 @@ class Broker:
             await self._emptied.wait()
 
     def abandon(self) -> None:
-        """Answer every task that is left, before the broker stops."""
+        """Refuse new tasks and answer those that are left, before the broker stops."""
+        self.is_draining = True
         for job in list(self._jobs.values()):
             if job.worker:
                 self._finish(job, failure(pb.VERDICT_RUNNER_LOST, "the broker stopped mid-task"))

@@ -1,11 +1,11 @@
 """BrokerService, as broker.proto describes it."""
 
 import math
-from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 import grpc
+from google.protobuf.message import DecodeError
 
 from taskcell.v1.broker_pb2 import (
     GetStatusRequest,
@@ -15,13 +15,15 @@ from taskcell.v1.broker_pb2 import (
     SessionRequest,
     Submit,
 )
-from taskcell_broker.admission import Refusal
+from taskcell_broker.admission import Refusal, invalid
 from taskcell_broker.broker import Broker
 from taskcell_broker.callers import SessionCaller, UnaryCaller
 from taskcell_broker.config import Principal
 from taskcell_broker.gate import Context, Gate
 
 NAME = "taskcell.v1.BrokerService"
+
+M = TypeVar("M", RunRequest, SessionRequest)
 
 
 class BrokerService:
@@ -31,11 +33,10 @@ class BrokerService:
 
     def handlers(self) -> grpc.GenericRpcHandler:
         methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
-            # On the wire it is unary. Writing the response ourselves tells us when it has left.
-            "Run": grpc.unary_stream_rpc_method_handler(self._run, RunRequest.FromString),
-            "Session": grpc.stream_stream_rpc_method_handler(
-                self._session, SessionRequest.FromString
-            ),
+            # On the wire it is unary. As a stream, gRPC does not hold on to its request, and we
+            # learn when its response has left.
+            "Run": grpc.stream_stream_rpc_method_handler(self._run),
+            "Session": grpc.stream_stream_rpc_method_handler(self._session),
             "GetStatus": grpc.unary_unary_rpc_method_handler(
                 self._get_status, GetStatusRequest.FromString, GetStatusResponse.SerializeToString
             ),
@@ -47,16 +48,18 @@ class BrokerService:
         for session in self._sessions:
             session.end_requests()
 
-    async def _run(self, request: RunRequest, context: Context) -> None:
+    async def _run(self, _: object, context: Context) -> None:
         async with self._gate.entered(context) as principal:
             try:
-                await self._run_one(principal, Submit(task=request.task), context)
+                await self._run_one(principal, context)
             except Refusal as refusal:
-                await _abort(context, refusal)
+                _end_with(refusal, context)
 
-    async def _run_one(self, principal: Principal, submit: Submit, context: Context) -> None:
+    async def _run_one(self, principal: Principal, context: Context) -> None:
+        request = await _read(RunRequest, context) or RunRequest()
         caller = UnaryCaller(self._broker)
-        job = self._broker.admit(principal, submit, caller)
+        job = self._broker.admit(principal, Submit(task=request.task), caller)
+        del request  # quotas count one copy of a queued task
         self._broker.dispatch()
         response = b""
         try:
@@ -68,27 +71,32 @@ class BrokerService:
             self._broker.cancel(job)
             self._broker.dispatch()
 
-    async def _session(self, requests: AsyncIterator[SessionRequest], context: Context) -> None:
+    async def _session(self, _: object, context: Context) -> None:
         async with self._gate.entered(context) as principal:
             account = self._broker.accounts[principal.tenant or ""]
             session = SessionCaller(self._broker, principal, account)
             self._sessions.add(session)
             try:
-                refusal = await _converse(session, requests, context)
+                await _converse(session, context)
             finally:
                 self._sessions.remove(session)
                 session.close()
-            if refusal:
-                await _abort(context, refusal)
 
     async def _get_status(self, _: GetStatusRequest, context: Context) -> GetStatusResponse:
         async with self._gate.entered(context) as principal:
             return self._broker.status(principal)
 
 
-async def _converse(
-    session: SessionCaller, requests: AsyncIterator[SessionRequest], context: Context
-) -> Refusal | None:
+async def _read(kind: type[M], context: Context) -> M | None:
+    """None once the caller has closed its side."""
+    encoded = await context.read()
+    try:
+        return kind.FromString(encoded) if isinstance(encoded, bytes) else None
+    except DecodeError:
+        raise invalid(f"the message is not a valid {kind.__name__}") from None
+
+
+async def _converse(session: SessionCaller, context: Context) -> None:
     async def write() -> None:
         await session.write_all(context.write)
         both.cancel_scope.cancel()
@@ -96,16 +104,19 @@ async def _converse(
     async with anyio.create_task_group() as both:
         both.start_soon(write)
         try:
-            async for request in requests:
+            while request := await _read(SessionRequest, context):
                 await session.handle(request)
+                del request  # else an idle stream would keep it
         except Refusal as refusal:
+            _end_with(refusal, context)
             both.cancel_scope.cancel()
-            return refusal
-        session.end_requests()
-    return None
+        else:
+            session.end_requests()
 
 
-async def _abort(context: Context, refusal: Refusal) -> None:
-    pushback = str(math.ceil(refusal.retry_after * 1000))
-    trailers = [("grpc-retry-pushback-ms", pushback)] if refusal.retry_after else []
-    await context.abort(refusal.code, str(refusal), tuple(trailers))
+def _end_with(refusal: Refusal, context: Context) -> None:
+    """`context.abort` would keep the refused request in a cycle, until the next collection."""
+    context.set_code(refusal.code)
+    context.set_details(str(refusal))
+    if pushback := math.ceil(refusal.retry_after * 1000):
+        context.set_trailing_metadata((("grpc-retry-pushback-ms", str(pushback)),))

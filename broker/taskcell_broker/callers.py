@@ -48,7 +48,7 @@ class SessionCaller:
         self._broker, self._principal, self._account = broker, principal, account
         self._outbox = Outbox()
         self._jobs: dict[int, Job] = {}
-        self._held: list[Job] = []
+        self._held: dict[Job, None] = {}
         self._unread = 0
         self._caught_up = asyncio.Event()
         self._takes_requests = True
@@ -57,7 +57,8 @@ class SessionCaller:
     async def handle(self, request: SessionRequest) -> None:
         """Raises `Refusal` if the stream cannot go on."""
         for count, event in enumerate(request.events, 1):
-            while self._unread > _CONGESTED_BYTES and event.HasField("submit"):
+            # A reply waits too, or a caller that guessed them could draw out calls without end.
+            while self._unread > _CONGESTED_BYTES and not event.HasField("cancel"):
                 self._broker.dispatch()
                 self._caught_up.clear()
                 await self._caught_up.wait()
@@ -78,6 +79,7 @@ class SessionCaller:
         async for batch in self._outbox.batches():
             await write(batch)
             self._count_unread(-len(batch))
+            del batch  # else an idle stream would keep it
             if self._unread <= _CONGESTED_BYTES:
                 self._caught_up.set()
                 self._broker.release(reversed(self._held))
@@ -93,7 +95,7 @@ class SessionCaller:
 
     def try_to_hold(self, job: Job) -> bool:
         if is_congested := self._unread > _CONGESTED_BYTES:
-            self._held.append(job)
+            self._held[job] = None
         return is_congested
 
     def on_logs(self, job: Job, lines: Sequence[str]) -> None:
@@ -115,6 +117,7 @@ class SessionCaller:
 
     def on_finished(self, job: Job, result: pb.Result) -> None:
         del self._jobs[job.callers_id]
+        self._held.pop(job, None)
         response = SessionResponse()
         finished = response.events.add().finished
         finished.task_id = job.callers_id

@@ -24,6 +24,15 @@ PayloadBytes = Annotated[int, Meta(gt=0, le=250 * MIB)]  # leaves room in a gRPC
 PythonPackage = Annotated[str, Meta(pattern=r"\A[A-Za-z_]\w*\Z")]
 NpmPackage = Annotated[str, Meta(pattern=r"\A(@[\w-][\w.-]*/)?[\w-][\w.-]*\Z")]
 
+# What to say about a setting, where msgspec would quote a pattern or leave out the choices.
+_ADVICE = {
+    "tokens[": "write the whole hash that `taskcell token` prints, not the token",
+    "python_packages[": "write the top-level name that a script imports, such as sklearn",
+    "npm_packages[": "write a package's name, such as lodash or @scope/name",
+    "reuse_cells": 'write "none", "javascript" or "all"',
+    "tenants": "give each tenant a table of its own, such as [tenants.acme]",
+}
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt key is an error, because ignoring it could lift a quota."""
@@ -86,6 +95,10 @@ class Config:
             return cls.parse(path.read_text(encoding="utf-8-sig"))
         except OSError as error:
             raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
+        except UnicodeDecodeError as error:
+            raise InvalidInput(f"{path}: byte {error.start} is not UTF-8; save it so") from None
+        except RecursionError:
+            raise InvalidInput(f"{path} is nested too deeply") from None
         except ValueError as error:
             raise InvalidInput(f"{path}: {error}") from None
 
@@ -144,7 +157,8 @@ def _convert(table: dict[str, Any], section: type[S], place: str) -> S:
     try:
         return msgspec.convert(table, section)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`")
-        if "sha256" in problem:
-            problem += "; write the hash that `taskcell token` prints, not the token"
+        problem, _, setting = str(error).partition(" - at `$.")
+        if setting:
+            advice = (text for ending, text in _ADVICE.items() if ending in setting)
+            problem = f"`{setting}: {next(advice, problem)}"
         raise InvalidInput(place + problem) from None

@@ -41,6 +41,8 @@ class Scheduler:
         self.workers: list[Worker] = []
         self.is_shared = False
         """Whether there is more than one tenant to keep room for."""
+        self.usual_mib = 0
+        """The memory limit of the task that room is kept for."""
         self.held_bytes = 0
         self._backlog: dict[Share, None] = {}
         self._floor = 0.0
@@ -101,9 +103,8 @@ class Scheduler:
     def resume(self, ticket: Ticket, now: float) -> None:
         """It runs on in any case, but cannot take a slot that is kept for others."""
         self._move(ticket, Event.RESUME, now)
-        if (worker := ticket.worker) and worker.slots - worker.slots_used > self._kept(
-            worker.slots
-        ):
+        worker = ticket.worker
+        if worker and worker.slots - worker.slots_used > self._kept(worker.slots):
             worker.slots_used += 1
             ticket.has_slot = True
 
@@ -144,7 +145,15 @@ class Scheduler:
             return Obstacle.NO_MEMORY
         if slots - sum(worker.slots_used for worker in workers) - 1 < kept_slots:
             return Obstacle.NO_SLOT
+        if self.is_shared and share.cells and not self._leaves_room(ticket, workers):
+            return Obstacle.NO_MEMORY
         return None
+
+    def _leaves_room(self, ticket: Ticket, workers: list[Worker]) -> bool:
+        """A quarter of the memory is no use if it is less than a task, or split between runners."""
+        wanted = min(self.usual_mib, max(worker.memory_mib for worker in workers) // 2)
+        *others, most = sorted(worker.memory_mib - worker.memory_mib_used for worker in workers)
+        return max([most - ticket.memory_mib, *others]) >= wanted
 
     def _kept(self, amount: int) -> int:
         return -(-amount // 4) if self.is_shared else 0

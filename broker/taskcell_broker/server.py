@@ -1,11 +1,8 @@
 """The broker's gRPC server: where it listens, and how it stops."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 import grpc
 
-from taskcell import InvalidInput, TaskcellError
+from taskcell import TaskcellError, Tls
 from taskcell.transport import MESSAGE_OPTIONS
 from taskcell_broker.broker import Broker
 from taskcell_broker.broker_service import BrokerService
@@ -17,6 +14,8 @@ _OPTIONS = [
     *MESSAGE_OPTIONS,
     ("grpc.so_reuseport", 0),  # else a second broker would silently share the port
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    # None: a few kilobytes on the wire must not become hundreds of megabytes here.
+    ("grpc.compression_enabled_algorithms_bitset", 1 << grpc.Compression.NoCompression),
     ("grpc.max_concurrent_streams", 1024),
     ("grpc.max_connection_idle_ms", 300_000),
 ]
@@ -25,30 +24,6 @@ _FLUSH_SECONDS = 5
 
 class CannotListen(TaskcellError):
     pass
-
-
-@dataclass(frozen=True)
-class ServerTls:
-    cert: Path
-    key: Path
-    client_ca: Path | None = None
-
-    def credentials(self) -> grpc.ServerCredentials:
-        import ssl
-
-        try:
-            # gRPC reports a bad pair only as a port that it could not bind.
-            checker = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            checker.load_cert_chain(self.cert, self.key, password="")
-            if self.client_ca:
-                checker.load_verify_locations(self.client_ca)
-        except OSError as error:
-            raise InvalidInput(f"the TLS certificate, key or CA cannot be used: {error}") from None
-        return grpc.ssl_server_credentials(
-            [(self.key.read_bytes(), self.cert.read_bytes())],
-            self.client_ca.read_bytes() if self.client_ca else None,
-            require_client_auth=bool(self.client_ca),
-        )
 
 
 class Server:
@@ -63,11 +38,11 @@ class Server:
             options=_OPTIONS,
         )
 
-    def listen(self, address: str, tls: ServerTls | None = None) -> int:
-        """Returns the port."""
+    def listen(self, address: str, tls: Tls | None = None) -> int:
+        """Returns the port. With `tls.ca`, clients need a certificate that it signed."""
         try:
             if tls:
-                return self.grpc.add_secure_port(address, tls.credentials())
+                return self.grpc.add_secure_port(address, _credentials(tls))
             return self.grpc.add_insecure_port(address)
         except RuntimeError:
             raise CannotListen(
@@ -80,8 +55,13 @@ class Server:
 
     async def stop(self) -> None:
         """Answer every task that is left, and give callers a moment to read the answers."""
-        self.broker.is_draining = True
         self.broker.abandon()
         self._callers.end_sessions()
         self._runners.end_links()
         await self.grpc.stop(_FLUSH_SECONDS)
+
+
+def _credentials(tls: Tls) -> grpc.ServerCredentials:
+    ca, key, cert = tls.read()
+    assert key and cert
+    return grpc.ssl_server_credentials([(key, cert)], ca, require_client_auth=bool(ca))

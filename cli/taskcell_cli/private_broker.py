@@ -39,6 +39,7 @@ async def _serve(parent: int) -> None:
             _greet(greeting)
             await unwanted.wait()
     finally:
+        server.broker.abandon()
         await runner.close()
 
 

@@ -1,8 +1,9 @@
 """Sets up a process that runs many executions at once."""
 
 import gc
-import resource
 import sys
+
+from taskcell_runner.capacity import allow_many_descriptors
 
 
 def tune_process() -> None:
@@ -11,5 +12,4 @@ def tune_process() -> None:
     # After each system call, the event loop waits this long for a thread that runs a heavy node.
     sys.setswitchinterval(0.0005)
     # Each execution may hold a caller's connection and one of its own.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_descriptors()

@@ -27,6 +27,30 @@ class Tls:
         ca, cert, key = (os.environ.get(f"TASKCELL_TLS_{name}") for name in ("CA", "CERT", "KEY"))
         return cls(ca=ca, cert=cert, key=key) if ca or cert or key else None
 
+    def read(self) -> tuple[bytes | None, bytes | None, bytes | None]:
+        """The authority, key and certificate. gRPC would not say which is at fault, or why."""
+        import ssl
+
+        if bool(self.cert) != bool(self.key):
+            raise InvalidInput("a TLS certificate and its key must be given together")
+        try:
+            ca, key, cert = (
+                Path(path).read_bytes() if path else None for path in (self.ca, self.key, self.cert)
+            )
+        except OSError as error:
+            raise InvalidInput(f"cannot read {error.filename}: {error.strerror}") from None
+        checker = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        try:
+            for path in filter(None, (self.ca, self.cert)):
+                problem = f"{path} holds no certificate in PEM form"
+                checker.load_verify_locations(path)
+            if self.cert:
+                problem = f"{self.key} is not the key of {self.cert}, in PEM and with no password"
+                checker.load_cert_chain(self.cert, self.key, password="")
+        except OSError:
+            raise InvalidInput(problem) from None
+        return ca, key, cert
+
 
 @dataclass(frozen=True)
 class Endpoint:
@@ -40,7 +64,7 @@ class Endpoint:
         cls, address: str, token: str | None, tls: Tls | None, *, for_runner: bool = False
     ) -> Self:
         """Fill in what the caller left out. A token leaves this machine in clear only if told."""
-        token = token or os.environ.get("TASKCELL_TOKEN")
+        address, token = address.strip(), token or os.environ.get("TASKCELL_TOKEN")
         if address.startswith(_UNIX_SCHEMES):
             return cls(address, _checked(token, address))
         scheme, _, target = address.rstrip("/").rpartition("://")
@@ -60,7 +84,8 @@ class Endpoint:
 def split_address(address: str) -> tuple[str, int]:
     try:
         parts = urlsplit(f"//{address}")
-        if parts.hostname and parts.port is not None and not parts.path:
+        is_bare = parts.netloc == address and parts.username is None
+        if is_bare and parts.hostname and parts.port is not None:
             return parts.hostname, parts.port
     except ValueError:
         pass
@@ -90,4 +115,6 @@ def _checked(token: str | None, address: str) -> str:
         )
     if not _TOKEN.fullmatch(token := token.strip()):
         raise Unauthorized("the token holds a space or a character that no token has")
+    if token.startswith("sha256:"):
+        raise Unauthorized("that is a token's hash, which is for the tenants file; give the token")
     return token

@@ -1,15 +1,19 @@
 """The gRPC settings and the outbox that clients, brokers and runners share."""
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 import grpc
 from google.protobuf.message import Message
 
 from taskcell.endpoint import Endpoint
-from taskcell.errors import BrokerUnavailable, InvalidInput, TaskcellError, Unauthorized
+from taskcell.errors import BrokerUnavailable, TaskcellError, Unauthorized
+
+# Else gRPC restarts its threads in a forked child, such as a worker of `multiprocessing`, where
+# they often abort it.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 MAX_PAYLOAD_BYTES = 256 << 20
 """The most that a task, a result or a host reply can be, whatever a tenant's limits."""
@@ -37,15 +41,9 @@ def open_channel(endpoint: Endpoint) -> grpc.aio.Channel:
         ("grpc.enable_retries", 0),
         ("grpc.enable_http_proxy", int(not endpoint.is_local)),
     ]
-    if not (tls := endpoint.tls):
+    if not endpoint.tls:
         return grpc.aio.insecure_channel(endpoint.target, options)
-    if bool(tls.cert) != bool(tls.key):
-        raise InvalidInput("a TLS client certificate and its key must be given together")
-    try:
-        ca, key, cert = (Path(p).read_bytes() if p else None for p in (tls.ca, tls.key, tls.cert))
-    except OSError as error:
-        raise InvalidInput(f"cannot read {error.filename}: {error.strerror}") from None
-    credentials = grpc.ssl_channel_credentials(ca, key, cert)
+    credentials = grpc.ssl_channel_credentials(*endpoint.tls.read())
     return grpc.aio.secure_channel(endpoint.target, credentials, options)
 
 

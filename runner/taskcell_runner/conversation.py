@@ -76,7 +76,11 @@ class Conversation:
             kind, payload = _refusal(reply.error.type, reply.error.message, reply.error_details)
         if len(payload) > self._limits.items_bytes:
             kind, payload = _refusal("RangeError", "the reply is larger than the limit on items")
-        self._send(kind, payload, reply.call_id)
+        # Replies that it has not read are held for it, so they count as its memory.
+        if self._cell.unsent_bytes > self._limits.memory_mib << 20:
+            self.close(exceeded(pb.VERDICT_MEMORY_LIMIT, self._limits))
+        else:
+            self._send(kind, payload, reply.call_id)
 
     def allowance(self, kind: FromCell) -> int | None:
         match kind:

@@ -1,6 +1,7 @@
 """Listening, TLS, health, metrics, logs and status."""
 
 import json
+import resource
 import subprocess
 import urllib.request
 
@@ -8,10 +9,17 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from taskcell import BrokerUnavailable, Tls
+from taskcell import BrokerUnavailable, Client, InvalidInput, Tls
 from taskcell.home import local_token_file
 from tests.broker.wire import Wire
-from tests.services import TenantBroker, eventually, require_program, tenants_file
+from tests.services import (
+    TASKCELL,
+    BrokerProcess,
+    TenantBroker,
+    eventually,
+    require_program,
+    tenants_file,
+)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +49,7 @@ def test_the_local_token_is_for_its_own_user_only(shared_broker):
         ("--listen 0.0.0.0:0 --config t.toml", "in clear text"),
         ("--listen [::]:0 --config t.toml", "in clear text"),
         ("--tls-cert t.toml", "needs both"),
-        ("--listen 127.0.0.1:0 --no-runner --tls-cert t.toml --tls-key t.toml", "cannot be used"),
+        ("--listen 127.0.0.1:0 --no-runner --tls-cert t.toml --tls-key t.toml", "no certificate"),
     ],
 )
 def test_it_refuses_to_listen_unsafely(cli, tmp_path, arguments, words):
@@ -69,6 +77,29 @@ def test_tls_with_client_certificates(certificates):
         for wrong in (None, tls("server"), tls("server", "other"), tls("other", "client")):
             with pytest.raises(BrokerUnavailable):
                 broker.client("a", tls=wrong).run("return []")
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"ca": "absent"}, "cannot read .*absent"),
+        ({"ca": "server.key"}, "server.key holds no certificate"),
+        ({"cert": "client"}, "must be given together"),
+        ({"cert": "client.key", "key": "client"}, "client.key holds no certificate"),
+        ({"cert": "client", "key": "other.key"}, "other.key is not the key of .*client"),
+    ],
+)
+def test_a_bad_tls_file_is_named(certificates, shared_broker, files, words):
+    tls = Tls(**{role: certificates / name for role, name in files.items()})
+    with Client(shared_broker.address, tls=tls) as client, pytest.raises(InvalidInput, match=words):
+        client.run("return []")
+
+
+def test_a_broker_without_a_runner_can_hold_many_connections_too():
+    command = ["sh", "-c", 'ulimit -Sn 256; exec "$@"', "sh", *TASKCELL]
+    with BrokerProcess("--no-runner", command=command) as broker:
+        soft, hard = resource.prlimit(broker.process.pid, resource.RLIMIT_NOFILE)
+    assert soft == hard
 
 
 def test_health_needs_no_token_and_follows_a_drain():

@@ -20,7 +20,7 @@ PYTHON, JAVASCRIPT = 1, 2
 class Bench:
     def __init__(self, slots=16, memory_mib=2**20, languages=(PYTHON,), is_shared=True):
         self.scheduler, self.now, self.ids = Scheduler(), 0.0, itertools.count()
-        self.scheduler.is_shared = is_shared
+        self.scheduler.is_shared, self.scheduler.usual_mib = is_shared, 512
         self.worker = Worker("worker", languages, slots, memory_mib)
         self.scheduler.workers.append(self.worker)
         self.failed = []
@@ -113,6 +113,17 @@ def test_memory_is_kept_for_others_too():
     assert len(bench.dispatch()) == 6
     assert bench.scheduler.place(queued[-1]) is Obstacle.NO_MEMORY
     assert bench.add(share(), memory_mib=512) == bench.dispatch()
+
+
+@pytest.mark.parametrize("budgets", [[1024], [1365], [2600], [1365] * 3, [600, 1400], [900] * 5])
+@pytest.mark.parametrize("memory_mib", [100, 512])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_what_is_kept_has_room_for_a_usual_task(budgets, memory_mib, is_nested):
+    bench = Bench()
+    bench.scheduler.workers = [Worker("worker", [PYTHON], 64, budget) for budget in budgets]
+    bench.add(share(), 100, memory_mib=memory_mib, is_nested=is_nested)
+    assert bench.dispatch()
+    assert bench.add(share(), memory_mib=min(512, max(budgets) // 2)) == bench.dispatch()
 
 
 def test_a_language_without_a_runner_does_not_block_the_other():

@@ -1,10 +1,12 @@
 """BrokerService as its proto describes it."""
 
 import grpc
+import psutil
 import pytest
 
 from taskcell.v1 import task_pb2 as pb
-from taskcell.v1.broker_pb2 import RunRequest
+from taskcell.v1.broker_pb2 import RunRequest, Submit
+from taskcell_broker.broker_service import NAME
 from tests.broker.wire import ENDLESS, Wire, status_of, task
 from tests.services import TenantBroker, eventually
 
@@ -34,6 +36,21 @@ def test_a_malformed_task_is_an_rpc_error(wire, bad):
     with pytest.raises(grpc.RpcError) as failure:
         wire.run(bad)
     assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize("method", ["Run", "Session"])
+def test_bytes_that_are_no_message_are_an_rpc_error(broker, wire, method):
+    with pytest.raises(grpc.RpcError, match=f"not a valid {method}Request") as failure:
+        wire.channel.unary_unary(f"/{NAME}/{method}")(b"\xff", metadata=wire.metadata)
+    assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert "Traceback" not in broker.log
+
+
+def test_a_compressed_request_is_not_unpacked(wire):
+    request = RunRequest(task=task("return 1", items=b" " * 100_000))
+    with pytest.raises(grpc.RpcError) as failure:
+        wire.stub.Run(request, metadata=wire.metadata, compression=grpc.Compression.Gzip)
+    assert failure.value.code() == grpc.StatusCode.UNIMPLEMENTED
 
 
 @pytest.mark.parametrize("language", [pb.LANGUAGE_PYTHON, pb.LANGUAGE_JAVASCRIPT])
@@ -115,3 +132,30 @@ def test_a_slow_reader_stalls_only_itself_and_loses_nothing(broker, wire):
     assert status_of(broker, "a").finished - before < count / 2
     stream.close()
     assert sorted(event.finished.task_id for event in stream.events) == list(range(count))
+
+
+def test_calls_and_streams_keep_no_copy_of_a_large_message():
+    def grown_by_less_than(copies):
+        return process.memory_info().rss - before < copies * size
+
+    size, env = 8 << 20, {"MALLOC_MMAP_THRESHOLD_": "65536"}  # so that freeing shows
+    large = task("return _items", items=b'[{"json": {"s": "%b"}}]' % (b"x" * size))
+    with TenantBroker({"a": "concurrency = 1"}, env=env) as broker, Wire(broker, "a") as wire:
+        process = psutil.Process(broker.process.pid)
+        assert wire.run(large).verdict == pb.VERDICT_OK
+        before = process.memory_info().rss
+        for _ in range(6):
+            stream = wire.session()
+            stream.send(submit=Submit(task=large))
+            assert len(next(stream.events).finished.result.output) > size
+            with pytest.raises(grpc.RpcError, match="over the limit"):
+                wire.run(task("", items=large.items, limits=pb.Limits(items_bytes=1)))
+        eventually(lambda: grown_by_less_than(5))
+        stream.start_endless(1)
+        request = RunRequest(task=large)
+        calls = [wire.stub.Run.future(request, metadata=wire.metadata) for _ in range(6)]
+        eventually(lambda: status_of(broker, "a").queued == len(calls))
+        eventually(lambda: grown_by_less_than(2 * len(calls)))
+        for call in calls:
+            call.cancel()
+        eventually(lambda: grown_by_less_than(5))

@@ -22,7 +22,9 @@ def test_a_token_leaves_the_machine_in_clear_only_when_asked(address, uses_tls):
     assert Endpoint.resolve(address, "token", None).tls == (Tls() if uses_tls else None)
 
 
-@pytest.mark.parametrize("address", ["localhost", "localhost:http", ":1", "ftp://a:1", "a:1/b"])
+@pytest.mark.parametrize(
+    "address", ["localhost", "localhost:http", ":1", "ftp://a:1", "a:1/b", "a:1?b", "a@localhost:1"]
+)
 def test_a_malformed_address_is_refused(address):
     with pytest.raises(InvalidInput, match="address"):
         Endpoint.resolve(address, "token", None)
@@ -42,3 +44,12 @@ def test_a_token_cannot_break_out_of_its_header():
     assert Endpoint.resolve("localhost:1", "token\n", None).token == "token"
     with pytest.raises(Unauthorized):
         Endpoint.resolve("localhost:1", "token\nother: header", None)
+
+
+def test_space_around_an_address_is_ignored():
+    assert Endpoint.resolve(" a:1\r\n", "t", None) == Endpoint.resolve("a:1", "t", None)
+
+
+def test_a_hash_given_for_its_token_is_named():
+    with pytest.raises(Unauthorized, match="token's hash"):
+        Endpoint.resolve("localhost:1", "sha256:00", None)

@@ -86,6 +86,15 @@ def test_wrapping_counts_towards_the_result_size(client, language):
     assert tight.verdict == Verdict.RESULT_SIZE_LIMIT
 
 
+def test_replies_that_a_script_leaves_unread_count_as_its_memory(client):
+    limits, functions = Limits(memory_mib=16, wall_seconds=30), {"f": lambda: "x" * (1 << 20)}
+    options = {"language": "javascript", "limits": limits, "functions": functions}
+    calls = "while (n--) host.f(); for (const end = Date.now() + ms; Date.now() < end;);"
+    over = client.run(f"let n = 30, ms = 1e6; {calls}", **options)
+    assert over.verdict == Verdict.MEMORY_LIMIT
+    assert client.run(f"let n = 3, ms = 100; {calls} return []", **options).ok
+
+
 def test_input_and_code_sizes(client):
     items = b'[{"json":{}}]'
     assert client.run("return []", items, limits=Limits(items_bytes=len(items))).ok

@@ -12,16 +12,17 @@ from typing import Any
 import click
 import uvloop
 
-from taskcell import InvalidInput
+from taskcell import InvalidInput, Tls
 from taskcell.endpoint import is_loopback, split_address
 from taskcell.home import local_token_file
 from taskcell_broker.broker import Broker
 from taskcell_broker.config import Ceilings, Config, mint_token
 from taskcell_broker.discovery import Discovery
-from taskcell_broker.server import Server, ServerTls
+from taskcell_broker.server import Server
 from taskcell_broker.task_log import log_task
 from taskcell_cli.embedded import embed
 from taskcell_cli.service import StopSignals, log, log_json_lines, service_options
+from taskcell_runner.capacity import allow_many_descriptors
 from taskcell_runner.runner import Runner, RunnerSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -65,16 +66,17 @@ def command(**given: Any) -> None:
     """
     options = _Options(**given)
     log_json_lines(options.log_level)
+    allow_many_descriptors()
     uvloop.run(_serve(options, _tls(options)))
 
 
-def _tls(options: _Options) -> ServerTls | None:
+def _tls(options: _Options) -> Tls | None:
     """Also refuses to listen where that would be unsafe."""
     is_local = is_loopback(split_address(options.listen)[0])
     if not (is_local or options.config):
         raise InvalidInput(f"listening on {options.listen} needs a tenants file (--config) and TLS")
     if options.tls_cert and options.tls_key:
-        return ServerTls(options.tls_cert, options.tls_key, options.tls_client_ca)
+        return Tls(cert=options.tls_cert, key=options.tls_key, ca=options.tls_client_ca)
     if options.tls_cert or options.tls_key or options.tls_client_ca:
         raise InvalidInput("TLS needs both --tls-cert and --tls-key")
     if not (is_local or options.behind_tls_proxy):
@@ -85,7 +87,7 @@ def _tls(options: _Options) -> ServerTls | None:
     return None
 
 
-async def _serve(options: _Options, tls: ServerTls | None) -> None:
+async def _serve(options: _Options, tls: Tls | None) -> None:
     signals, tokens = StopSignals(), (mint_token(), mint_token())
     config = Config.load(options.config) if options.config else Config.for_own_user(*tokens)
     server = Server(Broker(config))
