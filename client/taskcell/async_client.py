@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TYPE_CHECKING, Self, Unpack
 
 from taskcell.endpoint import Endpoint, Tls
-from taskcell.errors import BrokerUnavailable, InvalidInput, TryLater
+from taskcell.errors import BrokerUnavailable, InvalidInput, QuotaExceeded, TryLater
 from taskcell.items import items_json
 from taskcell.options import HostFunctions, Items, Options
 from taskcell.private import PrivateBroker
@@ -54,7 +54,7 @@ class AsyncClient:
         self, code: str, items: Items | None = None, **options: Unpack[Options]
     ) -> Result:
         """Run a script on `items`, or on one empty item. Cancelling this call kills it."""
-        options["functions"] = {**self._functions, **options.get("functions", {})}
+        options["functions"] = {**self._functions, **(options.get("functions") or {})}
         encoded = items_json(items)
         give_up_at = time.monotonic() + self._retry_seconds
         while True:
@@ -64,7 +64,9 @@ class AsyncClient:
                 # Jitter keeps tasks that were refused together from returning together.
                 pause = refusal.retry_after_seconds * random.uniform(1, 1.5)
                 if time.monotonic() + pause > give_up_at:
-                    raise
+                    if isinstance(refusal, QuotaExceeded):
+                        raise
+                    raise BrokerUnavailable(str(refusal)) from None
             await asyncio.sleep(pause)
 
     async def map(
@@ -97,7 +99,7 @@ class AsyncClient:
             receiver.cancel()
         await asyncio.gather(*self._receivers, return_exceptions=True)
         if self._private:
-            await asyncio.to_thread(self._private.stop)
+            await self._private.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,8 +1,11 @@
 """The client for ordinary, blocking programs."""
 
 import asyncio
+import concurrent.futures.thread  # noqa: F401  uvloop needs it, and cannot load it after `main` ends
+import contextlib
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future
@@ -32,19 +35,36 @@ class _Background:
                 "Client would wait for itself here: call it from a plain registered function, "
                 "not from an async one or from on_log"
             )
-        if not thread.is_alive():
+        if self.is_forked:
             work.close()
             raise RuntimeError("Client cannot be used after a fork; start workers with 'spawn'")
         return asyncio.run_coroutine_threadsafe(work, loop)
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether the loop, and so every connection, is a parent process's."""
+        return bool(self._running and not self._running[1].is_alive())
+
+    def forget(self, client: AsyncClient) -> None:
+        """Close a client without waiting. The collector may call this on any thread."""
+        if self._running and not self.is_forked:
+            asyncio.run_coroutine_threadsafe(client.close(), self._running[0])
 
     def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
         with self._lock:
             if not self._running:
                 loop = _new_event_loop()
-                thread = threading.Thread(target=loop.run_forever, name="taskcell", daemon=True)
+                thread = threading.Thread(target=_run, args=(loop,), name="taskcell", daemon=True)
                 thread.start()
                 self._running = loop, thread
             return self._running
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio lets these out of the loop, after it has passed them to whoever waits.
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
 
 
 def _new_event_loop() -> asyncio.AbstractEventLoop:
@@ -83,6 +103,7 @@ class Client:
         self._client = AsyncClient(
             address, token=token, tls=tls, functions=functions, retry_seconds=retry_seconds
         )
+        weakref.finalize(self, _background.forget, self._client).atexit = False
 
     def register(self, name: str, function: Callable[..., object]) -> None:
         """Let every later script call `function` as `host.NAME(...)`."""
@@ -116,7 +137,8 @@ class Client:
 
     def close(self) -> None:
         """Cancel unfinished tasks, and stop the private broker if there is one."""
-        _wait(_background.submit(self._client.close()))
+        if not _background.is_forked:
+            _wait(_background.submit(self._client.close()))
 
     def __enter__(self) -> Self:
         return self

@@ -65,4 +65,4 @@ class HostError(Exception):
     """JSON values that become the error's properties."""
 
     def __str__(self) -> str:
-        return self.message
+        return str(self.message)

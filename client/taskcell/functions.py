@@ -1,5 +1,6 @@
 """Runs the caller's functions for the scripts that call them."""
 
+import asyncio
 import contextlib
 import inspect
 import math
@@ -10,7 +11,7 @@ import anyio.to_thread
 import msgspec
 
 from taskcell import codec
-from taskcell.errors import HostError
+from taskcell.errors import HostError, InvalidInput
 from taskcell.options import HostFunctions
 from taskcell.transport import MAX_PAYLOAD_BYTES
 from taskcell.v1 import task_pb2 as pb
@@ -28,12 +29,25 @@ async def answer(call: pb.HostCall, functions: HostFunctions, reply: pb.HostRepl
         if len(value) > MAX_PAYLOAD_BYTES:
             raise HostError("RangeError", f"{call.function} returned too much to send")
         reply.value = value
-    except Exception as error:
-        reply.error.type = error.type if isinstance(error, HostError) else type(error).__name__
-        reply.error.message = str(error).encode(errors="replace").decode()
-        if isinstance(error, HostError) and error.details:
-            with contextlib.suppress(TypeError, ValueError):  # the script must still be answered
-                reply.error_details = codec.encode(error.details)
+    except (Exception, SystemExit) as error:  # argparse, for one, exits on a bad argument
+        _describe(error, reply)
+    except asyncio.CancelledError as error:
+        if (answering := asyncio.current_task()) and answering.cancelling():
+            raise
+        _describe(error, reply)  # it was something that the function waited for
+
+
+def _describe(error: BaseException, reply: pb.HostReply) -> None:
+    """The script must be answered, whatever the error holds."""
+    reply.error.type = _text(error.type if isinstance(error, HostError) else type(error).__name__)
+    reply.error.message = _text(error)
+    if isinstance(error, HostError) and error.details:
+        with contextlib.suppress(InvalidInput):
+            reply.error_details = codec.encode_input("details", error.details)
+
+
+def _text(value: object) -> str:
+    return str(value).encode(errors="replace").decode()
 
 
 async def _invoke(call: pb.HostCall, functions: HostFunctions) -> object:

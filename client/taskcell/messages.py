@@ -25,13 +25,15 @@ def task_message(code: str, items: bytes, options: Options) -> pb.Task:
         language=_choose("language", options.get("language", "python"), LANGUAGES),
         mode=_choose("mode", options.get("mode", "all_items"), MODES),
         items=items,
-        context=codec.encode_input("context", options.get("context", b"")),
+        context=codec.encode_input("context", options.get("context") or b""),
         continue_on_error=options.get("continue_on_error", False),
         leave_unpaired=options.get("leave_unpaired", False),
     )
     try:
         task.code = code
         task.isolation_key = options.get("isolation_key", "")
+    except TypeError:
+        raise TypeError("the code and the isolation key must be text") from None
     except ValueError:
         raise InvalidInput("the code or isolation key holds half of a surrogate pair") from None
     if limits := options.get("limits"):
@@ -46,16 +48,18 @@ def _choose(what: str, name: str, choices: Mapping[str, T]) -> T:
 
 
 def _set_limits(message: pb.Limits, limits: Limits) -> None:
+    if not isinstance(limits, Limits):
+        raise TypeError(f"limits must be a taskcell.Limits, not a {type(limits).__name__}")
     for name, value in vars(limits).items():
         if value is None:
             continue
-        # On the wire zero means "the tenant's limit", the opposite of what it would be meant as.
-        if not value > 0:
-            raise InvalidInput(f"the limit {name} must be above zero, not {value}")
         try:
             setattr(message, name, value)
         except (TypeError, ValueError):
-            raise InvalidInput(f"{value} is not a possible value for the limit {name}") from None
+            raise InvalidInput(f"{value!r} is not a possible value for the limit {name}") from None
+        # On the wire zero means "the tenant's limit", the opposite of what it would be meant as.
+        if not value > 0:
+            raise InvalidInput(f"the limit {name} must be above zero, not {value}")
 
 
 def result_of(message: pb.Result, live_logs: list[str]) -> Result:

@@ -1,6 +1,7 @@
 """A broker and runner of the client's own, in a child process that ends when this one does."""
 
 import asyncio
+import io
 import os
 import subprocess
 import sys
@@ -51,7 +52,7 @@ class PrivateBroker:
     async def close(self) -> None:
         self._process.terminate()
         if not self.has_ended:
-            with open(os.pidfd_open(self._process.pid), "rb", 0) as ending:
+            with io.FileIO(os.pidfd_open(self._process.pid)) as ending:
                 await _readable(ending)
         self.stop()
 

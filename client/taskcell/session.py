@@ -131,7 +131,7 @@ class Session:
         try:
             for line in logs.lines:
                 pending.on_log(line)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(logs.task_id, error)
 
     async def _answer(self, call: pb.HostCall, pending: _Pending) -> None:
@@ -139,6 +139,6 @@ class Session:
         await answer(call, pending.functions, request.events.add().host_reply)
         self._outbox.put(request)
 
-    def _fail(self, task_id: int, error: Exception) -> None:
+    def _fail(self, task_id: int, error: BaseException) -> None:
         if (pending := self._pending.get(task_id)) and not pending.outcome.done():
             pending.outcome.set_exception(error)

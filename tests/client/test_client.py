@@ -1,9 +1,14 @@
 import asyncio
+import gc
 import itertools
+import os
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from taskcell import (
@@ -48,6 +53,7 @@ def test_a_failure_is_a_result_whose_items_raise(client):
         ({"limits": Limits(wall_seconds=0)}, "above zero"),
         ({"limits": Limits(wall_seconds=float("inf"))}, "positive number"),
         ({"limits": Limits(memory_mib=1.5)}, "not a possible value"),
+        ({"limits": Limits(wall_seconds="1")}, "'1' is not a possible value"),
         ({"limits": Limits(memory_mib=513)}, "at most 512"),
         ({"isolation_key": "k" * 257}, "isolation key"),
     ],
@@ -134,6 +140,17 @@ def test_an_errors_details_become_its_properties(client, language, code):
     assert client.run(code, language=language, mode="value", functions={"f": f}).value == 404
 
 
+def test_a_function_that_ends_oddly_still_answers(client):
+    async def cancelled():
+        raise asyncio.CancelledError
+
+    def odd():
+        raise HostError(404, "\ud800", {"cause": object()})
+
+    for function, name in ((sys.exit, "SystemExit"), (cancelled, "CancelledError"), (odd, "404")):
+        assert client.run("host.f()", functions={"f": function}).error.type == name
+
+
 def test_logs_arrive_while_the_script_runs(client):
     seen = threading.Event()
     functions = {"wait": lambda: seen.wait(30)}
@@ -145,6 +162,8 @@ def test_logs_arrive_while_the_script_runs(client):
 def test_a_failing_log_callback_fails_only_its_own_run(client):
     with pytest.raises(ZeroDivisionError):
         client.run("print(1)\nwhile True: pass", on_log=lambda _: 1 / 0)
+    with pytest.raises(SystemExit):
+        client.run("print(1)\nwhile True: pass", on_log=sys.exit)
     assert client.run("return []").ok
 
 
@@ -168,6 +187,38 @@ async def test_blocking_and_async_clients_work_side_by_side(client, broker_env, 
         )
     assert all(done) and all(result.ok for result in results)
     assert caplog.text == ""
+
+
+def test_a_client_that_is_dropped_hangs_up():
+    def is_hung_up():
+        gc.collect()
+        return not any(c.raddr for c in psutil.Process(broker.process.pid).net_connections())
+
+    with BrokerProcess() as broker:
+        client = Client(broker.address)
+        assert client.run("return []").ok
+        assert not is_hung_up()
+        del client
+        eventually(is_hung_up)
+
+
+def test_a_forked_child_is_told_why_and_leaves_the_parents_client_alone(broker_env):
+    program = """
+import os, sys, taskcell
+with taskcell.Client() as client:
+    client.run("return []")
+    if not os.fork():
+        try:
+            client.run("return []")
+        except RuntimeError as error:
+            sys.exit(print(error))
+    print(os.wait()[1], client.run("return []").ok)
+"""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GRPC_")}
+    command = [sys.executable, "-W", "ignore", "-c", program]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert done.stdout.endswith("start workers with 'spawn'\n0 True\n")
+    assert done.stderr == ""
 
 
 def test_an_absent_broker_is_named():

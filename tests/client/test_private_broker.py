@@ -69,3 +69,19 @@ def test_its_owner_allows_packages_through_the_environment(monkeypatch):
     with Client() as client:
         assert client.run("import click\nreturn []").ok
         assert not client.run("import numpy\nreturn []").ok
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "c = Client(); atexit.register(c.close); work(c)",
+        "threading.Thread(target=lambda: (threading.main_thread().join(), work(Client()))).start()",
+    ],
+)
+def test_it_works_after_the_main_thread_has_ended(program):
+    opening = (
+        "import atexit, threading; from taskcell import Client\n"
+        "def work(client): print(client.run('return []').ok)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", opening + program], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"True\n", b"")
