@@ -1,5 +1,6 @@
 """Turns a process that was just forked into a cell."""
 
+import contextlib
 import ctypes
 import os
 import resource
@@ -30,6 +31,7 @@ class Confinement:
     """Prepared once in the fork server, so that each cell only has to apply it."""
 
     def __init__(self, blueprint: Blueprint) -> None:
+        _die_first_when_memory_runs_out()
         self._parent = os.getpid()
         self._will_exec = bool(blueprint["command"])
         self._filter = seccomp.Filter(blueprint["seccomp_program"], blueprint["seccomp_syscall"])
@@ -75,6 +77,12 @@ class Confinement:
             self._filter.enforce_allowing_one_exec()
         else:
             self._filter.enforce()
+
+
+def _die_first_when_memory_runs_out() -> None:
+    """Cells inherit this, so the kernel ends one of them before the runner or a neighbour."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", 0) as score:
+        score.write(b"1000")
 
 
 def _capabilities_to_keep() -> bytes:
