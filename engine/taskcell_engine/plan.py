@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from taskcell_engine import schema
 from taskcell_engine.errors import WorkflowError
+from taskcell_engine.expressions import Tree
 from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.node import NodeType
 from taskcell_engine.registry import BUILT_IN, find_node_type
@@ -35,6 +36,10 @@ class Prepared:
     def with_sub_nodes(self) -> list["Prepared"]:
         subs = (sub for subs in self.sub_nodes.values() for sub in subs)
         return [self, *(each for sub in subs for each in sub.with_sub_nodes())]
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.evaluated)
 
     @cached_property
     def uses_static_data(self) -> bool:

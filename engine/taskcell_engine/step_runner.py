@@ -91,6 +91,8 @@ class StepRunner:
     async def _try(self, node_type: NodeType, main: int) -> Outputs | None:
         try:
             run = await self._make_run(node_type, main)
+            if not node_type.any_json:
+                run.require_objects()
             try:
                 return _checked(await node_type.execute(run))
             finally:
@@ -113,7 +115,7 @@ class StepRunner:
             cells=self.record.cells,
         )
         only = 0 if node.execute_once or not node_type.per_item else None
-        parameters = await evaluate(self.prepared.evaluated, view.items, view, only=only)
+        parameters = await evaluate(self.prepared.tree, view.items, view, only=only)
         inputs = [items[:1] for items in self.inputs] if node.execute_once else self.inputs[:]
         inputs += [[] for _ in range(self.prepared.inputs - len(inputs))]
         return NodeRun(

@@ -10,12 +10,14 @@ from taskcell_engine.expressions.evaluation import evaluate
 from taskcell_engine.expressions.parameters import Parameters
 from taskcell_engine.expressions.references import referenced_nodes, referenced_nodes_in_code
 from taskcell_engine.expressions.templates import is_template
+from taskcell_engine.expressions.tree import Tree
 from taskcell_engine.expressions.view import RunView
 
 __all__ = [
     "ExpressionError",
     "Parameters",
     "RunView",
+    "Tree",
     "evaluate",
     "is_template",
     "js",

@@ -8,13 +8,14 @@ from taskcell_engine.expressions.columns import Column
 from taskcell_engine.expressions.direct import evaluate_directly
 from taskcell_engine.expressions.parameters import Parameters
 from taskcell_engine.expressions.scope import Scope
-from taskcell_engine.expressions.templates import Path, Template, find_templates, split
+from taskcell_engine.expressions.templates import Path, Template
+from taskcell_engine.expressions.tree import Tree
 from taskcell_engine.expressions.view import RunView
 from taskcell_engine.items import Item
 
 
 async def evaluate(
-    tree: Mapping[str, js.Value],
+    tree: Tree | Mapping[str, js.Value],
     items: Sequence[Item],
     view: RunView,
     *,
@@ -27,11 +28,11 @@ async def evaluate(
     values can be read. Without items, index 0 can still be read.
     """
     indexes = range(len(items) or 1) if only is None else range(only, only + 1)
+    tree = tree if isinstance(tree, Tree) else Tree(tree)
     scope = Scope(items, view, variables or {})
     columns: dict[Path, Column] = {}
     for_cell: dict[Path, Template] = {}
-    for path, source in find_templates(tree):
-        template = split(source)
+    for path, template in tree.templates.items():
         if column := evaluate_directly(template, scope, indexes):
             columns[path] = column
         else:

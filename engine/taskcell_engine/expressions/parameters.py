@@ -1,43 +1,39 @@
 """A node's evaluated parameters, read by path and item."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from taskcell_engine.errors import ExpressionError
 from taskcell_engine.expressions import js
 from taskcell_engine.expressions.columns import Column
 from taskcell_engine.expressions.templates import Path
+from taskcell_engine.expressions.tree import MAX_DEPTH, Tree, descend, format_path, parse_path
 
 MAX_WARNINGS = 20
 MAX_MESSAGE_LENGTH = 1000
-MAX_DEPTH = 100
 
 Reader: TypeAlias = Callable[[int], js.Value]
-
-_PATH_STEP = re.compile(r"\[([0-9]+)\]|([^.\[]+)")
 
 
 class Parameters:
     """Values are shared with the workflow and the items, so they must not be changed."""
 
-    def __init__(
-        self, tree: Mapping[str, js.Value], columns: Mapping[Path, Column], first_index: int
-    ) -> None:
+    def __init__(self, tree: Tree, columns: Mapping[Path, Column], first_index: int) -> None:
         self._tree = tree
         self._columns = columns
         self._first_index = first_index
-        self._varying = {
-            path[:depth] for path in columns for depth in range(min(len(path), MAX_DEPTH) + 1)
-        }
-        self._readers: dict[str | Path, tuple[Reader, Path]] = {}
+        self._readers: dict[Path, Reader] = {}
         self._warnings: dict[tuple[Path, str], int] = {}
+
+    @property
+    def template_paths(self) -> Iterable[Path]:
+        return self._tree.templates
 
     @property
     def warnings(self) -> list[str]:
         """The errors that were swallowed in the values read so far, each told once."""
         return [
-            f"{problem[:MAX_MESSAGE_LENGTH]} (in parameter {_format(path)}, first at item {index})"
+            f"{problem[:MAX_MESSAGE_LENGTH]} (in parameter {format_path(path)}, first at item {index})"
             for (path, problem), index in self._warnings.items()
         ]
 
@@ -50,50 +46,40 @@ class Parameters:
 
     def reader(self, path: str | Path, default: js.Value = js.UNDEFINED) -> Reader:
         """`get` as a function of the item's index alone, for loops."""
-        if path not in self._readers:
-            self._readers[path] = self._locate(_parse(path))
-        read, inside = self._readers[path]
+        written, value, inside = self._tree.locate(path)
+        if not (read := self._readers.get(written)):
+            read = self._readers[written] = self._tree_reader(written, value)
         if not inside:
             return read
-        return lambda index: _descend(read(index), inside, default)
+        return lambda index: descend(read(index), inside, default)
 
     def varies(self, path: str | Path) -> bool:
         """Whether the parameter is, holds or lies within a template."""
-        steps = _parse(path)
-        return steps in self._varying or any(
+        steps = parse_path(path)
+        return steps in self._tree.varying or any(
             steps[:depth] in self._columns for depth in range(len(steps))
         )
 
     def with_values(self, values: Mapping[str, js.Value]) -> "Parameters":
         """A copy in which these top-level parameters are plain data, whatever they look like."""
-        columns = {path: column for path, column in self._columns.items() if path[0] not in values}
-        copy = Parameters({**self._tree, **values}, columns, self._first_index)
+        tree = self._tree.with_values(values)
+        copy = Parameters(tree, {p: self._columns[p] for p in tree.templates}, self._first_index)
         copy._warnings = self._warnings
         return copy
 
-    def _locate(self, path: Path) -> tuple[Reader, Path]:
-        """The reader for as much of the path as is written in the tree, and the rest of it."""
-        value: js.Value = self._tree
-        for depth, step in enumerate(path):
-            if path[:depth] in self._columns:
-                return self._column_reader(path[:depth]), path[depth:]
-            if (value := _descend(value, (step,), js.UNDEFINED)) is js.UNDEFINED:
-                return (lambda index: None), path[depth:]
-        return self._tree_reader(path, value), ()
-
     def _tree_reader(self, path: Path, value: js.Value) -> Reader:
-        if path not in self._varying:
+        if path not in self._tree.varying:
             return lambda index: value
         if path in self._columns:
             return self._column_reader(path)
         if len(path) == MAX_DEPTH:
             problem = f"an expression is nested more than {MAX_DEPTH} levels deep"
-            raise ExpressionError(problem, parameter=_format(path[:1]))
+            raise ExpressionError(problem, parameter=format_path(path[:1]))
         children = enumerate(value) if isinstance(value, list) else value.items()
         readers = [
             (step, self._child_reader((*path, step), child))
             for step, child in children
-            if (*path, step) in self._varying
+            if (*path, step) in self._tree.varying
         ]
 
         def read(index: int) -> js.Value:
@@ -119,7 +105,7 @@ class Parameters:
             row = index - self._first_index
             if row in column.failures:
                 raise ExpressionError(
-                    column.failures[row][:MAX_MESSAGE_LENGTH], index, _format(path)
+                    column.failures[row][:MAX_MESSAGE_LENGTH], index, format_path(path)
                 )
             if row in column.warnings and len(self._warnings) < MAX_WARNINGS:
                 self._warnings.setdefault((path, column.warnings[row]), index)
@@ -131,23 +117,3 @@ class Parameters:
 def _luxon_as_text(value: js.Value) -> js.Value:
     """n8n's nodes see a `DateTime` as text when it is a field of the parameter that they read."""
     return value.text if type(value) is js.Date and value.is_luxon else value
-
-
-def _descend(value: js.Value, path: Path, default: js.Value) -> js.Value:
-    for step in path:
-        in_list = isinstance(value, list) and isinstance(step, int) and step < len(value)
-        if not (in_list or (isinstance(value, dict) and step in value)):
-            return default
-        value = value[step]
-    return value
-
-
-def _parse(path: str | Path) -> Path:
-    if isinstance(path, tuple):
-        return path
-    return tuple(name or int(position) for position, name in _PATH_STEP.findall(path))
-
-
-def _format(path: Path) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(steps).removeprefix(".")

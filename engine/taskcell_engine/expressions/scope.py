@@ -1,7 +1,6 @@
 """The data that the engine's own route reads: items, other nodes and the context."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import ParamSpec, TypeVar
 
 from taskcell_engine.errors import NodeError
@@ -33,14 +32,18 @@ class Scope:
         self.variables = variables
         self.view = view
         self._budget = BUDGET
-        self._node_items = cache(lambda node: _attempt(view.node_items, node, None, None))
-        self._ancestors = cache(lambda node: _attempt(view.ancestors, node))
+        self._node_items: dict[str, Sequence[Item] | NodeError] = {}
+        self._ancestors: dict[str, Sequence[Item | NodeError] | NodeError] = {}
 
     def node_items(self, node: str) -> Sequence[Item]:
-        return _unwrap(self._node_items(node))
+        if node not in self._node_items:
+            self._node_items[node] = _attempt(self.view.node_items, node, None, None)
+        return _unwrap(self._node_items[node])
 
     def ancestor(self, node: str, index: int) -> Item:
-        ancestors = _unwrap(self._ancestors(node))
+        if node not in self._ancestors:
+            self._ancestors[node] = _attempt(self.view.ancestors, node)
+        ancestors = _unwrap(self._ancestors[node])
         if index >= min(len(ancestors), len(self.items)):
             raise NeedsCell
         return _unwrap(ancestors[index])

@@ -10,7 +10,6 @@ from typing import TypeAlias, TypeVar
 
 from taskcell_engine.errors import ExpressionError
 from taskcell_engine.expressions import js
-from taskcell_engine.expressions.templates import find_templates
 from taskcell_engine.node import JsonObject, NodeError, NodeRun, Schema, Verbatim
 from taskcell_engine.nodes._questions import Questions
 
@@ -48,8 +47,8 @@ async def for_each_item(
 
 def _only_operands_vary(run: NodeRun, operands: Collection[str]) -> bool:
     """Also false if one of them fails, which fails its item even if that row is not reached."""
-    for path, _ in find_templates(run.node.parameters):
-        if path[-1] not in operands and run.parameters.varies(path):
+    for path in run.parameters.template_paths:
+        if path[-1] not in operands:
             return False
         try:
             deque(map(run.parameters.reader(path), range(len(run.items))), maxlen=0)

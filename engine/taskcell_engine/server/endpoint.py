@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from taskcell_engine.errors import NodeError
-from taskcell_engine.expressions import Parameters
-from taskcell_engine.expressions.templates import find_templates
+from taskcell_engine.expressions import Parameters, Tree
 from taskcell_engine.http import Credentials
 from taskcell_engine.items import JsonObject
 from taskcell_engine.nodes._paths import names
@@ -54,7 +53,7 @@ class Endpoint:
     methods: list[str]
     access: Access
     # The parameters that may hold expressions, which see the request as `$json`.
-    per_request: JsonObject
+    per_request: Tree
     # The same, ready to read, if they hold none.
     constant: Parameters | None
 
@@ -65,8 +64,8 @@ class Endpoint:
         methods = methods_of(node)
         if unknown := [method for method in methods if method not in METHODS]:
             raise NodeError(f"the method {unknown[0]!r} is not implemented")
-        per_request = _per_request(node)
-        constant = None if any(find_templates(per_request)) else Parameters(per_request, {}, 0)
+        per_request = Tree(_per_request(node))
+        constant = None if per_request.templates else Parameters(per_request, {}, 0)
         return Endpoint(node, methods, _access(node, credentials), per_request, constant)
 
     @staticmethod
