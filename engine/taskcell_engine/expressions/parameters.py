@@ -33,7 +33,8 @@ class Parameters:
     def warnings(self) -> list[str]:
         """The errors that were swallowed in the values read so far, each told once."""
         return [
-            f"{problem[:MAX_MESSAGE_LENGTH]} (in parameter {format_path(path)}, first at item {index})"
+            f"{problem[:MAX_MESSAGE_LENGTH]} "
+            f"(in parameter {format_path(path)}, first at item {index})"
             for (path, problem), index in self._warnings.items()
         ]
 
