@@ -1,5 +1,6 @@
 """What every runtime provides, and the files that all of them need."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,7 +41,10 @@ class Runtime(Protocol):
 
 def named_in(code: str, packages: Iterable[str]) -> tuple[str, ...]:
     """The packages that a script may import. Naming one needlessly only makes its cell dearer."""
-    return tuple(sorted({name for name in packages if name in code}))
+    if "import" not in code and "require" not in code:
+        return ()
+    mentioned = {name for name in packages if name in code}
+    return tuple(sorted(n for n in mentioned if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", code)))
 
 
 def shared_libraries(prefix: Path) -> list[Path]:
