@@ -77,10 +77,10 @@ class InstalledN8n:
         cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
         self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
 
-    def start(self):
+    def start(self, **settings):
         root, home = Path(os.environ["N8N_DIR"]).resolve(), str(self._home)
         command = [root / "node/node_modules/.bin/node", root / "n8n/node_modules/n8n/bin/n8n"]
-        env = {**SETTINGS, "HOME": home, "N8N_USER_FOLDER": home, "PATH": os.defpath}
+        env = {**SETTINGS, **settings, "HOME": home, "N8N_USER_FOLDER": home, "PATH": os.defpath}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "start"], env=env, stdout=log, stderr=log, start_new_session=True
@@ -129,15 +129,20 @@ class InstalledN8n:
         """Runs a workflow that must fail, and returns the message that n8n stored."""
         with pytest.raises(AssertionError, match="Error in workflow"):
             run()
-        only_failed = urllib.parse.urlencode(
-            {"filter": json.dumps({"workflowId": run.workflow_id, "status": ["error"]})}
-        )
-        [failed] = eventually(lambda: self._rest(f"/executions?{only_failed}")["results"])
         # It is stored as a table, in which each nested value is the number of another row.
-        rows = json.loads(self._rest(f"/executions/{failed['id']}")["data"])
+        rows = json.loads(self._rest(self._execution_of(run, "error"))["data"])
         return functools.reduce(
             lambda row, key: rows[int(row[key])], ("resultData", "error", "message"), rows[0]
         )
+
+    def stop_execution(self, run):
+        self._rest(f"{self._execution_of(run, 'running')}/stop", {})
+
+    def _execution_of(self, run, status):
+        wanted = {"workflowId": run.workflow_id, "status": [status]}
+        query = urllib.parse.urlencode({"filter": json.dumps(wanted)})
+        [found] = eventually(lambda: self._rest(f"/executions?{query}")["results"])
+        return f"/executions/{found['id']}"
 
     def _rest(self, path, body=None):
         return self._request(f"/rest{path}", body)["data"]

@@ -1,17 +1,19 @@
 """The real n8n as the engine, and taskcell as its only runner. test_real_n8n.py starts this."""
 
+import contextlib
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.n8n_runner.accidents import ACCIDENTS
 from tests.n8n_runner.double import EACH, TOKEN, start_runner
 from tests.n8n_runner.installed import BROKER_PORT, URL, node, running_n8n, script
-from tests.services import eventually
+from tests.services import eventually, is_alive
 
-TASK_SECONDS = 8
+TASK_SECONDS = 10
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +36,15 @@ def count(total):
 def nap(seconds):
     code = f"console.log('napping'); await new Promise(r => setTimeout(r, {seconds}e3));"
     return script("Nap", code + "return {ok: true}")
+
+
+def deprioritised(runner):
+    """The cells of scripts that have kept a core busy."""
+    cells = []
+    for process in runner.descendants():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            cells += [process] if process.nice() == 19 else []
+    return cells
 
 
 def naps(n8n):
@@ -76,13 +87,17 @@ def test_lineage_holds_across_chunks_and_a_sort_by_code(n8n, language, code):
     assert run() == [{"i": i, "n": 2499 - i, "again": 2499 - i} for i in range(2500)]
 
 
-def test_files_pass_between_languages(n8n):
+def pass_a_file_between_languages(n8n):
     write = """const f = await helpers.prepareBinaryData(Buffer.from('é'), 'a.txt');
         return {json: {}, binary: {f}}"""
     read = "content = helpers.getBinaryDataBuffer(0, 'f')\n"
-    read += "return {'text': content.decode(), 'name': _binary.f.fileName}"
-    run = n8n.publish(script("Write", write), script("Read", read, "python"))
-    assert run() == [{"text": "é", "name": "a.txt"}]
+    read += "return {'text': content.decode(), 'name': _binary.f.fileName, 'data': _binary.f.data}"
+    return n8n.publish(script("Write", write), script("Read", read, "python"))
+
+
+def test_files_that_n8n_keeps_on_disk(n8n):
+    run = pass_a_file_between_languages(n8n)
+    assert run() == [{"text": "é", "name": "a.txt", "data": "filesystem-v2"}]
 
 
 def test_http_requests_go_through_n8n(n8n):
@@ -132,6 +147,17 @@ def test_the_ai_code_tool(n8n, parameters):
     assert "QUIET" in str(run())
 
 
+def test_stopping_an_execution_kills_its_script(n8n, runner):
+    run = n8n.publish(script("Spin", "print('napping')\nwhile True: pass", "python"))
+    before = naps(n8n)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run)
+        eventually(lambda: naps(n8n) > before)
+        [cell] = eventually(lambda: deprioritised(runner))
+        n8n.stop_execution(run)
+        eventually(lambda: not is_alive(cell), TASK_SECONDS / 2)
+
+
 def test_it_outlasts_a_silence_of_over_30_seconds(n8n, runner):
     run, before, connections = n8n.publish(nap(2)), naps(n8n), len(runner.events("connected"))
     with ThreadPoolExecutor(1) as pool:
@@ -145,10 +171,23 @@ def test_it_outlasts_a_silence_of_over_30_seconds(n8n, runner):
     assert len(runner.events("connected")) == connections
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_it_outlasts_a_restart(n8n, runner, number):
+def test_a_task_finishes_while_n8n_shuts_down_and_files_in_memory_pass_after(n8n, runner):
+    run, before, connections = n8n.publish(nap(2)), naps(n8n), len(runner.events("connected"))
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run)
+        eventually(lambda: naps(n8n) > before)
+        n8n.stop(signal.SIGTERM)
+        assert running.result() == [{"ok": True}]
+    runner.wait_for("n8n is shutting down")
+    n8n.start(N8N_DEFAULT_BINARY_DATA_MODE="default")
+    runner.wait_for("connected", connections + 1)
+    run = pass_a_file_between_languages(n8n)
+    assert run() == [{"text": "é", "name": "a.txt", "data": "w6k="}]
+
+
+def test_it_outlasts_a_crash_of_n8n(n8n, runner):
     run, connections = n8n.publish(count(1)), len(runner.events("connected"))
-    n8n.stop(number)
+    n8n.stop(signal.SIGKILL)
     n8n.start()
     runner.wait_for("connected", connections + 1)
     assert run() == [{"n": 0}]

@@ -137,6 +137,12 @@ def test_a_shared_broker_keeps_its_tenants_limits_and_n8ns_timeout(own_n8n):
             assert "at most 64" in runner.log
 
 
+def test_more_memory_than_any_script_could_get_ends_it(own_n8n):
+    with start_runner(own_n8n.port, "--memory=999999999", ready=None) as runner:
+        assert runner.process.wait(30) == 2
+        assert "N8N_RUNNERS_MAX_OLD_SPACE_SIZE" in runner.log
+
+
 def test_a_wrong_token_ends_it_without_being_shown(own_n8n, broker_env):
     with start_runner(own_n8n.port, ready=None, N8N_RUNNERS_AUTH_TOKEN="mistyped") as runner:
         assert runner.process.wait(30) == 2

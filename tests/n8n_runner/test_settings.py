@@ -7,6 +7,7 @@ from taskcell_engine.n8n_runner.offers import LANGUAGES, Offers
 from taskcell_engine.n8n_runner.packages import broker_variables
 from taskcell_engine.n8n_runner.settings import Settings
 from taskcell_engine.n8n_runner.variables import Variables
+from taskcell_runner.runtimes.recipe import named_in
 
 TOKEN = {"N8N_RUNNERS_AUTH_TOKEN": "hush"}
 
@@ -98,3 +99,15 @@ def test_slots_are_never_overfilled_and_every_free_one_is_on_offer(events):
         elif event == "forget":
             offers.forget()
             with_n8n = with_n8n * (pick % 2)  # n8n may or may not have dropped them
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("return {debug: items}", ()),
+        ("require('lodash/fp'); return items", ("lodash",)),
+        ("import json, ms", ("ms",)),
+    ],
+)
+def test_with_every_package_allowed_only_those_a_script_may_load_get_it_a_cell_apart(code, named):
+    assert named_in(code, ["debug", "lodash", "ms"]) == named

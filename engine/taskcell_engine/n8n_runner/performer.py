@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from taskcell import AsyncClient, Result, TaskcellError, TaskError, Verdict
+from taskcell import AsyncClient, InvalidInput, Result, TaskcellError, TaskError, Verdict
 from taskcell.options import Language
 from taskcell_engine.items import JsonObject
 from taskcell_engine.n8n_runner import outcomes
@@ -12,7 +12,7 @@ from taskcell_engine.n8n_runner.context import context_of
 from taskcell_engine.n8n_runner.helpers import helper_functions
 from taskcell_engine.n8n_runner.history import Handover
 from taskcell_engine.n8n_runner.offers import LANGUAGES
-from taskcell_engine.n8n_runner.settings import Settings
+from taskcell_engine.n8n_runner.settings import MEMORY_VARIABLE, Settings
 from taskcell_engine.n8n_runner.task import Task
 from taskcell_engine.n8n_runner.workflow_calls import WorkflowCalls
 
@@ -32,7 +32,9 @@ class Performer:
 
     async def warm_up(self) -> None:
         """Raises now what would fail every task: no confinement, no broker, or a refused limit."""
-        await asyncio.gather(*map(self._warm_up, LANGUAGES))
+        errors = await asyncio.gather(*map(self._try, LANGUAGES))
+        if all(errors) and self._limits.memory_mib:
+            raise InvalidInput(f"no script can run with this {MEMORY_VARIABLE}: {errors[0]}")
 
     async def perform(self, task: Task) -> None:
         await task.fetch_input()
@@ -44,11 +46,12 @@ class Performer:
             log.warning("task refused", extra={"workflow": task.isolation_key, "reason": error})
             task.channel.send("taskerror", error={"message": f"taskcell: {error}"})
 
-    async def _warm_up(self, language: Language) -> None:
+    async def _try(self, language: Language) -> TaskError | None:
         result = await self._client.run("", language=language, mode="value", limits=self._limits)
         if result.error:
             facts = {"language": language, "reason": result.error.message}
             log.warning("a language cannot be run", extra=facts)
+        return result.error
 
     async def _complete(self, task: Task) -> JsonObject:
         calls = WorkflowCalls(task, self._settings.auth_token, self._handover.take(task))
