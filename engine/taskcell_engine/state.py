@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Only a saved execution can be `queued` or, once it has been set aside, `crashed`.
 Status = Literal["queued", "running", "waiting", "success", "error", "canceled", "crashed"]
+# The name of the failure of an execution that was cancelled because its time was up.
+TIMED_OUT = "Timeout"
 
 
 class _Record(Struct, rename="camel", kw_only=True):

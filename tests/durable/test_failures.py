@@ -5,6 +5,7 @@ import pytest
 from taskcell import InvalidInput
 from taskcell_engine.durable import WrongStatus, load
 from taskcell_engine.http import Network
+from taskcell_engine.services import Clock
 from tests.durable.world import DAY, run, settle, start, stored
 from tests.engine.flows import Flow, numbers
 from tests.http.mock import Mock
@@ -58,6 +59,21 @@ async def test_a_failure_starts_the_error_workflow_with_its_details(world):
         "execution": {"id": failed.execution.id, "lastNodeExecuted": "Stop", "mode": "webhook"},
         "workflow": {"id": "shop", "name": "Shop"},
     }
+
+
+async def test_running_out_of_time_is_reported_and_a_callee_that_it_cancels_is_not(local):
+    local.clock = Clock()
+    local.add("alarm", handler())
+    local.add("slow", Flow(errorWorkflow="alarm").add("Wait", "wait", 1.1, amount=60))
+    flow = Flow(errorWorkflow="alarm", executionTimeout=1)
+    flow.add("Call", "executeWorkflow", 1.2, workflowId="slow")
+    async with local.process() as executor:
+        assert (await run(executor, flow)).status == "canceled"
+        await settle(executor)
+        (row,) = await executor.store.newest(5, workflow="alarm")
+        (report,) = (await stored(executor, row.id)).json()
+    assert report["execution"]["lastNodeExecuted"] == "Call"
+    assert "timed out" in report["execution"]["error"]["message"]
 
 
 async def test_error_workflows_set_off_neither_themselves_nor_each_other(local):

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from taskcell_engine.durable import lifecycle
-from taskcell_engine.durable.error_workflows import SILENT_MODES, error_workflow_for
+from taskcell_engine.durable.error_workflows import SILENT_MODES, error_workflow_for, failure_of
 from taskcell_engine.durable.saved import Saved, Unsavable, new_id
 from taskcell_engine.durable.static_data import Loan, StaticData
 from taskcell_engine.errors import EngineFault
@@ -152,8 +152,7 @@ class Saver(Hooks, Keeper):
         self._loans.pop(workflow_id).end()
 
     def _report_failure(self, workflow: Workflow, execution: Execution) -> None:
-        failure = execution.data.result_data.error
-        if failure and execution.status == "error" and self._saved.summary.mode not in SILENT_MODES:
+        if self._saved.summary.mode not in SILENT_MODES and (failure := failure_of(execution)):
             self._started += error_workflow_for(
                 self._services, workflow, execution.id, execution.mode, failure
             )
