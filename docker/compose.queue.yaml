@@ -22,7 +22,11 @@ services:
   server:
     <<: *taskcell
     command: [serve, /workflows, --queue, --host=0.0.0.0]
-    volumes: ["${WORKFLOWS:?name the folder of workflows}:/workflows:ro"]
+    volumes:
+      - type: bind
+        source: ${WORKFLOWS:?give the full path of the folder of workflows}
+        target: /workflows
+        read_only: true
     ports: ["127.0.0.1:5678:5678"]
 
   worker:
