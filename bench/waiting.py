@@ -28,12 +28,12 @@ def waits() -> Flow:
     return hook("wait").add("Wait", "wait", 1.1, amount=3, unit="days").add("After", "noOp")
 
 
-async def fill(host: Host, count: int) -> None:
+async def post_many(host: Host, path: str, count: int) -> None:
     async with aiohttp.ClientSession(raise_for_status=True) as session:
 
         async def add(numbers: range) -> None:
             for number in numbers:
-                async with session.post(f"{host.url}/webhook/wait", json={"order": number}):
+                async with session.post(f"{host.url}/webhook/{path}", json={"order": number}):
                     pass
 
         await asyncio.gather(*(add(range(first, count, CALLERS)) for first in range(CALLERS)))
@@ -68,9 +68,9 @@ def measure(folder: Path, count: int, score: Score) -> None:
     with Host(folder / "flows", folder / "few") as few:
         with Host(folder / "flows", folder / "many") as many:
             for host in (few, many):
-                asyncio.run(fill(host, WARM_UP))
+                asyncio.run(post_many(host, "wait", WARM_UP))
             before = rss_mib(many)
-            asyncio.run(fill(many, count))
+            asyncio.run(post_many(many, "wait", count))
             waiting = asyncio.run(count_waiting(urls[1])) - WARM_UP
             score.check("Executions that are waiting", f"{waiting:,}", waiting == count)
             added = rss_mib(many) - before

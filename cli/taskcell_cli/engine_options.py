@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from taskcell import InvalidInput
 from taskcell_cli.options import broker_option
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.services import RunLimits, Services
@@ -37,17 +38,20 @@ class EngineOptions:
 
     def services(
         self,
-        find_workflow: Callable[[str], Workflow | None],
+        find_workflow: Callable[[str], Workflow | None] = lambda _: None,
         network: "Callable[[Iterable[str]], Network] | None" = None,
     ) -> Services:
-        """Raises `WorkflowError`. `network` is given the allowed hosts."""
+        """Raises `InvalidInput`. `network` is given the allowed hosts."""
         extras: list[object] = []
         if network or self.allow_hosts or self.credentials:
             from taskcell_engine.http import Credentials, Network
 
             extras.append((network or Network)(self.allow_hosts))
             if self.credentials:
-                extras.append(Credentials.read(self.credentials))
+                try:
+                    extras.append(Credentials.read(self.credentials))
+                except WorkflowError as error:
+                    raise InvalidInput(str(error)) from error
         return Services(
             broker=self.broker,
             env=dict(map(_variable, self.env)),
@@ -66,7 +70,7 @@ def limit_option(flag: str, default: int, text: str) -> Callable[[Command], Comm
 def _variable(option: str) -> tuple[str, str]:
     name, has_value, value = option.partition("=")
     if not has_value and name not in os.environ:
-        raise WorkflowError(f"--env {name}: there is no such environment variable")
+        raise InvalidInput(f"--env {name}: there is no such environment variable")
     return name, value if has_value else os.environ[name]
 
 

@@ -1,6 +1,7 @@
 """Workflow files on disk."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,17 +46,7 @@ class Library:
         return self._entries
 
     def find(self, workflow_id: str) -> Workflow | None:
-        """The workflow with this id or, as many exports have none, in the file `ID.json`."""
-        entries = self.entries
-        workflows = {path: entry.workflow for path, entry in entries.items() if entry.workflow}
-        found = {path: w for path, w in workflows.items() if w.id == workflow_id}
-        found = found or {path: w for path, w in workflows.items() if path.stem == workflow_id}
-        if len(found) > 1:
-            raise WorkflowError(f"{' and '.join(map(str, found))} have the same id '{workflow_id}'")
-        unreadable = [f"{path}: {each.problem}" for path, each in entries.items() if each.problem]
-        if not found and unreadable:
-            raise WorkflowError(f"no readable file has the id '{workflow_id}'. {unreadable[0]}")
-        return next(iter(found.values()), None)
+        return find_among(self.entries, workflow_id)
 
     def _stamps(self) -> dict[Path, tuple[int, ...]]:
         stamps: dict[Path, tuple[int, ...]] = {}
@@ -67,6 +58,19 @@ class Library:
                     status = os.stat(path)
                     stamps[path] = (status.st_ino, status.st_size, status.st_ctime_ns)
         return stamps
+
+
+def find_among(entries: Mapping[Path, Entry], workflow_id: str) -> Workflow | None:
+    """The workflow with this id or, as many exports have none, in the file `ID.json`."""
+    workflows = {path: entry.workflow for path, entry in entries.items() if entry.workflow}
+    found = {path: w for path, w in workflows.items() if w.id == workflow_id}
+    found = found or {path: w for path, w in workflows.items() if path.stem == workflow_id}
+    if len(found) > 1:
+        raise WorkflowError(f"{' and '.join(map(str, found))} have the same id '{workflow_id}'")
+    unreadable = [f"{path}: {each.problem}" for path, each in entries.items() if each.problem]
+    if not found and unreadable:
+        raise WorkflowError(f"no readable file has the id '{workflow_id}'. {unreadable[0]}")
+    return next(iter(found.values()), None)
 
 
 def _entry(path: Path, stamp: tuple[int, ...], old: Entry | None) -> Entry:

@@ -1,4 +1,4 @@
-"""`taskcell run` with a Wait, `taskcell executions`, and the example plug-in behind a server."""
+"""`taskcell run` with a Wait, and `taskcell executions`."""
 
 import json
 import re
@@ -9,14 +9,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from taskcell.home import home
 from taskcell_cli.main import main
 from tests.engine.flows import Flow, numbers, tagged
-from tests.http.mock import Mock
-from tests.server.hosts import Host, request
-from tests.services import eventually
-
-APPROVAL = Path(__file__).parents[2] / "examples/approval"
 
 
 @pytest.fixture
@@ -115,26 +109,3 @@ def test_a_run_that_does_not_wait_leaves_the_store_alone(tmp_path):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "taskcell_engine.driver" in imports
     assert "sqlalchemy" not in imports
-
-
-def test_approval_links_work_for_people_and_not_for_previews(taskcell, tmp_path, broker_env):
-    (info := tmp_path / "approval-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: approval\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[taskcell.nodes]\nexample.approval = approval:NODE")
-    env = {"PYTHONPATH": f"{tmp_path}:{APPROVAL}", "PYTHONDONTWRITEBYTECODE": "1"}
-    with Mock() as chat:
-        options = ("--allow-host", "127.0.0.1", "--env", f"CHAT_URL={chat.url}/echo")
-        with Host(APPROVAL, home(), *options, env=env) as host:
-            for count, (decision, last) in enumerate(
-                [("approve", "Pay"), ("reject", "Decline")], 1
-            ):
-                assert host.call("refund", {"amount": 40}).status == 200, host.log
-                eventually(lambda: listed(taskcell, "--status", "waiting"))
-                message = json.loads(chat.seen[-1].body)
-                assert message["text"].startswith("Refund 40 EUR?")
-                assert request(message[decision], method="HEAD").status == 200
-                assert '<form method="post">' in request(message[decision], method="GET").text
-                assert request(message[decision][:-1]).status == 400
-                assert [request(message[decision]).status for _ in range(2)] == [200, 409]
-                eventually(lambda n=count: len(listed(taskcell, "--status", "success")) == n)
-                assert listed(taskcell)[0]["lastNodeExecuted"] == last

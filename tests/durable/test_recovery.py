@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 from taskcell_engine.durable import lifecycle
 from taskcell_engine.http import Network
@@ -15,9 +16,11 @@ from tests.durable.world import settle, start, stored
 from tests.engine.flows import Flow
 from tests.http.mock import Mock
 from tests.server.hosts import triggered
+from tests.services import eventually
 
 pytestmark = pytest.mark.anyio
 
+OK = 200, {}, b""
 VICTIM = """
 import asyncio, json, sys
 from taskcell_engine.http import Network
@@ -47,7 +50,7 @@ def mock():
             if not mock.holding.is_set():
                 mock.holding.set()
                 mock.release.wait(60)
-            return 200, {}, b""
+            return OK
 
         mock.routes["hold"] = hold
         yield mock
@@ -152,6 +155,32 @@ async def test_one_that_keeps_crashing_is_set_aside_and_reported(local):
         (report,) = await store.newest(5, "queued")
     assert (ran.status, report.workflow_id) == ("crashed", "alarm")
     assert "died 5 times" in ran.error.message
+
+
+async def test_on_their_last_try_suspects_run_alone_until_they_get_past_a_node(local, mock):
+    gates = {name: threading.Semaphore(0) for name in "AB"}
+    mock.routes["gate"] = lambda seen: gates[seen.target[-1]].acquire(timeout=60) and OK
+    local.extras = [Network(["127.0.0.1"])]
+    flow = get(get(Flow(), mock, "A", "gate"), mock, "B", "gate")
+
+    async def calls_are(*names):
+        await asyncio.to_thread(eventually, lambda: sorted(called(mock)) == [*names])
+
+    async with local.process() as executor:
+        for _ in range(2):
+            await start(executor, flow)
+        await calls_are("A", "A")
+    gates["A"].release(2)
+    async with local.process(sweeps=False) as executor:
+        for row in await executor.store.newest(5):
+            await executor.store.write(Change(row, replace(row, crashes=lifecycle.MAX_CRASHES - 1)))
+        await executor.sweep()
+        await calls_are("A", "A", "A")
+        assert (await executor.store.counts())["queued"] == 1
+        gates["A"].release(2)
+        await calls_are("A", "A", "A", "A", "B", "B")
+        gates["B"].release(2)
+        await settle(executor)
 
 
 async def test_a_queued_execution_whose_job_is_lost_gets_another(world):

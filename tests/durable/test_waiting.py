@@ -5,7 +5,7 @@ import pytest
 from taskcell_engine.binary import BinaryStore, describe
 from taskcell_engine.durable import NotFound, NotWaiting
 from taskcell_engine.items import Item
-from tests.durable.world import DAY, address, run, settle, stored
+from tests.durable.world import DAY, address, run, settle, start, stored
 from tests.engine.flows import Flow, numbers, tagged
 
 pytestmark = pytest.mark.anyio
@@ -55,6 +55,20 @@ async def test_of_racing_calls_to_two_servers_one_resumes(world):
         (winner,) = [n for n, outcome in enumerate(outcomes) if not isinstance(outcome, NotWaiting)]
         assert (await stored(first, execution.id)).json() == [{"by": winner, "was": 1}]
     assert world.trail.nodes.count("After") == 1
+
+
+async def test_a_call_that_comes_just_before_the_wait_is_held_for_it(world):
+    async with world.process(dispatch=lambda *_: None, sweeps=False) as executor:
+        accepted = await start(executor, waits(resume="webhook"))
+        execution = (await stored(executor, accepted.id)).execution
+        early = asyncio.create_task(executor.find_pause(*address(executor, execution)))
+        assert not (await asyncio.wait([early], timeout=0.1))[0]
+        await executor.work(accepted.id)
+        await executor.resume(await early)
+        # It is queued again, but a repeated call must not be kept for a later Wait.
+        repeated = asyncio.create_task(executor.find_pause(*address(executor, execution)))
+        with pytest.raises(NotWaiting):
+            await asyncio.wait_for(repeated, 4)
 
 
 async def test_only_the_url_that_the_workflow_saw_resumes_it(local):

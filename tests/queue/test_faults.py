@@ -9,8 +9,8 @@ import pytest
 
 from tests.postgres import running_cluster
 from tests.queue.deployment import QueueingHost, Worker, fetching, newest, query
-from tests.server.hosts import LAST_NODE, hook, save_all
-from tests.services import eventually
+from tests.server.hosts import CALL_OURSELVES, LAST_NODE, code, hook, save_all
+from tests.services import BrokerProcess, eventually
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,7 @@ def db(cluster):
 @pytest.fixture(scope="module")
 def host(db, mock, tmp_path_factory):
     flows = {"steps": fetching(hook("steps", **LAST_NODE), mock, "before", "held", "after")}
+    flows["self"] = code(hook("self", **LAST_NODE), CALL_OURSELVES)
     with QueueingHost(save_all(tmp_path_factory.mktemp("queue") / "flows", flows), db) as host:
         yield host
 
@@ -114,6 +115,15 @@ def test_what_outlasts_the_drain_is_handed_to_the_next_worker(call, start_worker
     start_worker()
     assert call.answer().status == 200
     assert call.counts() == [1, 2, 1]
+
+
+def test_a_script_that_calls_our_own_webhook_never_deadlocks(host, start_worker, tmp_path):
+    home = {"TASKCELL_HOME": str(tmp_path)}
+    with BrokerProcess("--slots", 1, env=home) as broker:
+        start_worker("--broker", broker.address, env=home)
+        # Far more than there are cells: the innermost is failed rather than left to wait.
+        *outer, innermost = host.call("self", {"n": 50}).json["statuses"]
+    assert (set(outer), innermost) == ({200}, 500)
 
 
 def test_all_carry_on_after_the_database_restarts(call, start_worker, cluster, host):

@@ -121,7 +121,7 @@ def test_a_failure_starts_the_error_workflow_and_is_retried_on_a_worker(host, mo
     mock.broken.clear()
     # Only the worker is allowed to reach the mock.
     retried = executions("retry", failed)
-    assert (retried.returncode, json.loads(retried.stdout)) == (0, [{"call": 2}]), retried.stderr
+    assert (retried.returncode, json.loads(retried.stdout)) == (0, [{"json": {"call": 2}}])
     assert mock.calls["sound"] == 1
 
 

@@ -11,6 +11,15 @@ from tests.services import Service
 
 LAST_NODE = {"responseMode": "lastNode"}
 BY_NODE = {"responseMode": "responseNode"}
+CALL_OURSELVES = """
+const {n} = $json.body;
+if (n === 0) return [{json: {statuses: []}}];
+const {statusCode, body} = await helpers.httpRequest({
+  method: 'POST', url: $json.webhookUrl, body: {n: n - 1},
+  returnFullResponse: true, ignoreHttpStatusErrors: true,
+});
+return [{json: {statuses: [statusCode, ...body.statuses ?? []]}}];
+"""
 
 
 def triggered(kind, version=1, /, *, flow_settings=None, **parameters):

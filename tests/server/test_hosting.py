@@ -1,5 +1,6 @@
 """The folder, capacity, shutdown and restarts."""
 
+import json
 import os
 import signal
 import socket
@@ -9,6 +10,7 @@ import pytest
 
 from tests.server.hosts import (
     BY_NODE,
+    CALL_OURSELVES,
     LAST_NODE,
     Host,
     code,
@@ -82,21 +84,33 @@ def test_files_are_followed(host):
     eventually(lambda: host.call("last").status == 404)
 
 
+def test_a_stray_copy_of_a_sub_workflow_breaks_no_caller(host):
+    for name in ("sub", "0 copy of sub"):
+        callee = triggered("executeWorkflowTrigger", 1.1, inputSource="passthrough")
+        with_id(setting(callee, "Set", by=name), "sub").save(host.folder / f"{name}.json")
+        eventually(lambda n=name: f"/{n}.json" in host.log)
+    caller = hook("caller", **LAST_NODE).add("Call", "executeWorkflow", 1.2, workflowId="sub")
+    caller.save(host.folder / "caller.json")
+    assert eventually(lambda: host.call("caller").json.get("by")) == "sub"
+
+
+def test_a_server_prunes_by_the_rule_that_it_is_given(tmp_path, cli):
+    def statuses():
+        listed = cli("executions", "list", "--json", "--db", f"sqlite:///{tmp_path}/executions.db")
+        return sorted(row["status"] for row in json.loads(listed.stdout))
+
+    waits = hook("waits", **LAST_NODE).add("Wait", "wait")
+    flows = save_all(tmp_path / "flows", {"waits": waits, "quick": hook("quick", **LAST_NODE)})
+    with Host(flows, tmp_path) as host:
+        assert [host.call(path).status for path in ("quick", "quick", "waits")] == [200] * 3
+    with Host(flows, tmp_path, "--keep-count", 1):
+        eventually(lambda: statuses() == ["success", "waiting"])
+
+
 def test_it_listens_on_loopback_and_says_if_the_port_is_taken(host, cli):
     assert host.url.startswith("http://127.0.0.1:")
     ran = cli("serve", host.folder, "--port", host.url.rpartition(":")[2])
     assert (ran.returncode, "Address already in use" in ran.stderr) == (4, True)
-
-
-CALL_OURSELVES = """
-const {n} = $json.body;
-if (n === 0) return [{json: {statuses: []}}];
-const {statusCode, body} = await helpers.httpRequest({
-  method: 'POST', url: $json.webhookUrl, body: {n: n - 1},
-  returnFullResponse: true, ignoreHttpStatusErrors: true,
-});
-return [{json: {statuses: [statusCode, ...body.statuses ?? []]}}];
-"""
 
 
 def test_a_script_that_calls_its_own_server_never_deadlocks(tmp_path):

@@ -1,17 +1,17 @@
-"""The example approval node, resumed through a browser's requests."""
+"""The example approval node and its workflow, resumed through a browser's requests."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
 
-from tests.server.hosts import LAST_NODE, Host, code, hook, request, save_all
+import pytest
+
+from tests.http.mock import Mock
+from tests.server.hosts import Host, request
 from tests.services import eventually
 
 EXAMPLE = Path(__file__).parents[2] / "examples/approval"
-# Each call adds its body to a list, and is answered with the list.
-INBOX = """const kept = $getWorkflowStaticData('global');
-kept.messages = [...kept.messages ?? [], $json.body].filter(message => message.text);
-return {messages: kept.messages}"""
 
 
 def installed(folder):
@@ -24,23 +24,41 @@ def installed(folder):
     return {"PYTHONPATH": f"{folder}{os.pathsep}{EXAMPLE}", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
-def test_a_link_preview_cannot_approve(tmp_path):
-    inbox_url = "={{ $('Trigger').first().json.webhookUrl.replace('ask', 'inbox') }}"
-    ask = hook("ask", **LAST_NODE, responseData="noData")
-    ask.add("<Ask>", "example.approval", url=inbox_url)
-    told = {"sendBody": True, "specifyBody": "json", "jsonBody": "={{ {text: $json.approval} }}"}
-    ask.add("Tell", "httpRequest", 4.2, method="POST", url=inbox_url, **told)
-    flows = {"ask": ask, "inbox": code(hook("inbox", **LAST_NODE), INBOX)}
-    folder = save_all(tmp_path / "flows", flows)
-    with Host(folder, tmp_path, "--allow-host", "127.0.0.1", env=installed(tmp_path)) as host:
-        host.call("ask")
-        (links,) = host.call("inbox").json["messages"]
+@pytest.fixture(scope="module")
+def chat():
+    with Mock() as mock:
+        yield mock
 
-        page = request(links["reject"], method="GET")
-        assert (page.status, page.headers["cache-control"]) == (200, "no-store")
-        assert '<form method="post">' in page.text and "&lt;Ask&gt;" in page.text
-        assert request(links["approve"].partition("?")[0]).status == 400
 
-        assert "recorded" in request(links["approve"]).text
-        assert request(links["reject"]).status == 409
-        assert eventually(lambda: host.call("inbox").json["messages"][1:]) == [{"text": "approved"}]
+@pytest.fixture(scope="module")
+def host(chat, tmp_path_factory):
+    home = tmp_path_factory.mktemp("approval")
+    example = (EXAMPLE / "refund.json").read_text().replace("Ask finance", "<Ask>")
+    (home / "refund.json").write_text(example)
+    options = ("--allow-host", "127.0.0.1", "--env", f"CHAT_URL={chat.url}/echo")
+    with Host(home, home, *options, env=installed(home)) as host:
+        yield host
+
+
+@pytest.mark.parametrize(("decision", "last_node"), [("approve", "Pay"), ("reject", "Decline")])
+def test_the_links_work_for_people_and_not_for_previews(host, chat, cli, decision, last_node):
+    def newest():
+        listed = cli("executions", "list", "--json", "--db", f"sqlite:///{host.home}/executions.db")
+        row = json.loads(listed.stdout)[0]
+        return row["status"], row["lastNodeExecuted"]
+
+    chat.seen.clear()
+    assert host.call("refund", {"amount": 40}).status == 200
+    message = json.loads(eventually(lambda: chat.seen)[0].body)
+    assert message["text"].startswith("Refund 40 EUR?")
+
+    link = message[decision]
+    assert request(link, method="HEAD").status == 200
+    page = request(link, method="GET")
+    assert (page.status, page.headers["cache-control"]) == (200, "no-store")
+    assert '<form method="post">' in page.text and "&lt;Ask&gt;" in page.text
+    assert request(link[:-1]).status == 400
+
+    assert "recorded" in request(link).text
+    assert [request(message[each]).status for each in ("approve", "reject")] == [409, 409]
+    eventually(lambda: newest() == ("success", last_node))

@@ -154,6 +154,12 @@ def test_only_the_right_call_resumes_a_wait(host):
     assert (item["body"], item["query"]) == ({"ok": True}, {"by": "me"})
 
 
+def test_fields_can_be_added_to_a_resume_url_as_to_one_that_has_a_query(host):
+    url = host.call("wait-post").json["url"]
+    item = request(f"{url}/go&by=a%26b&ok=1", {"n": 1}).json
+    assert (item["body"], item["query"]) == ({"n": 1}, {"by": "a&b", "ok": "1"})
+
+
 def test_a_wait_has_its_own_auth_and_response(host):
     url = host.call("wait-keyed").json["url"]
     assert request(url, method="GET").status == 403

@@ -15,6 +15,7 @@ from taskcell_cli import conclusion, saved_views
 from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
 from taskcell_cli.progress import Progress, tell
+from taskcell_cli.retention_options import COUNT, retention_options
 from taskcell_cli.store_options import db_option
 from taskcell_cli.terminal import print_json
 from taskcell_cli.workflow_files import load_items, workflows_option
@@ -31,7 +32,6 @@ Result = TypeVar("Result")
 
 _id_argument = click.argument("execution_id", metavar="ID")
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_COUNT = click.IntRange(0, 2**31 - 1)
 
 
 class _Group(click.Group):
@@ -44,7 +44,13 @@ class _Group(click.Group):
 
 @click.group("executions", cls=_Group)
 def command() -> None:
-    """List, show, retry, resume, cancel and prune saved executions."""
+    """List, show, trace, retry, resume, cancel and prune saved executions.
+
+    \b
+      taskcell executions list --status error
+      taskcell executions show ID --html failed.html
+      taskcell executions retry ID --workflows flows --credentials credentials.json
+    """
 
 
 def _with_store(db: str | None, use: Callable[[Store], Awaitable[Result]]) -> Result:
@@ -58,7 +64,7 @@ def _with_store(db: str | None, use: Callable[[Store], Awaitable[Result]]) -> Re
 @command.command("list")
 @click.option("--status", type=click.Choice(get_args(Status)), help="Only those with this status.")
 @click.option("--workflow", metavar="ID|NAME", help="Only those of this workflow.")
-@click.option("--limit", metavar="N", type=_COUNT, default=50, show_default=True, help="How many.")
+@click.option("--limit", metavar="N", type=COUNT, default=50, show_default=True, help="How many.")
 @_json_option
 @db_option
 def list_(
@@ -209,29 +215,15 @@ def _set_going(options: _Going, begin: Callable[[Executor, Saved], Awaitable[Acc
 @db_option
 def cancel(execution_id: str, as_json: bool, db: str | None) -> None:
     """Stop an execution that is queued, running, waiting or set aside."""
-    row = _with_store(db, lambda store: Executor(store, Services()).cancel(execution_id))
+    topmost = topmost_id(execution_id)
+    row = _with_store(db, lambda store: Executor(store, Services()).cancel(topmost))
     if as_json:
         print_json(msgspec.json.encode(saved_views.summary_json(row)))
     tell(f"{row.id} is cancelled.")
 
 
 @command.command()
-@click.option(
-    "--keep-days",
-    metavar="DAYS",
-    type=click.FloatRange(0, 36_500),
-    default=Retention.days,
-    show_default=True,
-    help="Delete those that ended longer ago.",
-)
-@click.option(
-    "--keep-count",
-    metavar="N",
-    type=_COUNT,
-    default=Retention.count,
-    show_default=True,
-    help="Delete all but the newest N.",
-)
+@retention_options
 @_json_option
 @db_option
 def prune(keep_days: float, keep_count: int, as_json: bool, db: str | None) -> None:

@@ -12,19 +12,18 @@ from typing import Any
 import click
 import uvloop
 
-from taskcell import InvalidInput, TaskcellError
+from taskcell import TaskcellError
 from taskcell_cli.engine_options import DEFAULT_PORT, EngineOptions, engine_options, limit_option
+from taskcell_cli.retention_options import retention_options
 from taskcell_cli.service import StopSignals, lifetime_options, log, log_json_lines
 from taskcell_cli.store_options import db_option
 from taskcell_cli.tuning import tune_process
-from taskcell_engine.errors import WorkflowError
-from taskcell_engine.library import Library
 from taskcell_engine.queue import require_postgresql
 from taskcell_engine.server.hosting import Settings, hosting
 from taskcell_engine.server.own_requests import WatchedNetwork
 from taskcell_engine.server.workers import Workers
 from taskcell_engine.services import Services
-from taskcell_engine.store import Store
+from taskcell_engine.store import Retention, Store
 
 _MIB = 2**20
 _ANY_ADDRESS = ("0.0.0.0", "::")
@@ -39,6 +38,8 @@ class _Options(EngineOptions):
     queue: bool
     concurrency: int
     max_body_mib: int
+    keep_days: float
+    keep_count: int
     trust_proxy: tuple[IPv4Network | IPv6Network, ...]
     drain_seconds: float
     log_level: str
@@ -61,6 +62,7 @@ class _Options(EngineOptions):
     multiple=True,
     help="Believe X-Forwarded-For from this address or range. Repeatable.",
 )
+@retention_options
 @engine_options
 @lifetime_options
 def command(**given: Any) -> None:
@@ -74,14 +76,10 @@ def command(**given: Any) -> None:
     if options.queue:
         require_postgresql(options.db)
     log_json_lines(options.log_level)
-    library = Library(options.folder)
-    try:
-        services = options.services(library.find, WatchedNetwork)
-    except WorkflowError as error:
-        raise InvalidInput(str(error)) from error
+    services = options.services(network=WatchedNetwork)
     tune_process()
     with _bind(options.host, options.port) as listener:
-        uvloop.run(_serve(options, library, services, listener))
+        uvloop.run(_serve(options, services, listener))
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -105,17 +103,20 @@ def _workers(store: Store, services: Services) -> AbstractAsyncContextManager[Wo
     return reaching_workers(store, services)
 
 
-async def _serve(
-    options: _Options, library: Library, services: Services, listener: socket.socket
-) -> None:
+async def _serve(options: _Options, services: Services, listener: socket.socket) -> None:
     signals, url = StopSignals(), _url_of(listener)
     services.public_url = options.public_url or url
-    settings = Settings(options.concurrency, options.max_body_mib * _MIB, options.trust_proxy)
+    settings = Settings(
+        options.concurrency,
+        options.max_body_mib * _MIB,
+        options.trust_proxy,
+        Retention(options.keep_days, options.keep_count),
+    )
     async with (
         services,
         await Store.open(options.db) as store,
         _workers(store, services) if options.queue else nullcontext() as workers,
-        hosting(library, store, services, listener, settings, workers) as server,
+        hosting(options.folder, store, services, listener, settings, workers) as server,
     ):
         gc.freeze()
         log.info("listening", extra={"url": url, "workflows": len(server.front.site.live)})

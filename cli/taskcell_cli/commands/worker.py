@@ -7,12 +7,10 @@ from typing import Any
 import click
 import uvloop
 
-from taskcell import InvalidInput
 from taskcell_cli.engine_options import EngineOptions, engine_options, limit_option
 from taskcell_cli.service import StopSignals, lifetime_options, log, log_json_lines
 from taskcell_cli.store_options import db_option
 from taskcell_cli.tuning import tune_process
-from taskcell_engine.errors import WorkflowError
 from taskcell_engine.queue import require_postgresql
 from taskcell_engine.store import Store
 
@@ -53,14 +51,12 @@ def command(**given: Any) -> None:
 
 
 async def _work(options: _Options) -> None:
+    from taskcell_engine.queue.own_calls import WorkersNetwork
     from taskcell_engine.queue.publication import Publication
-    from taskcell_engine.queue.worker import Settings, WorkersNetwork, working
+    from taskcell_engine.queue.worker import Settings, working
 
     signals, publication = StopSignals(), Publication()
-    try:
-        services = options.services(publication.find, WorkersNetwork)
-    except WorkflowError as error:
-        raise InvalidInput(str(error)) from error
+    services = options.services(publication.find, WorkersNetwork)
     settings = Settings(options.concurrency, options.lease_seconds, options.public_url)
     async with (
         services,

@@ -1,7 +1,6 @@
 """Accepts executions and sees each through to its end, in this process or in another."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from taskcell_engine import waiting
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable import lifecycle, pauses, upkeep
+from taskcell_engine.durable.chores import repeat, stop
 from taskcell_engine.durable.lifecycle import NotWaiting, WrongStatus
 from taskcell_engine.durable.running import Attachments, Running, Work
 from taskcell_engine.durable.saved import Saved, find, load, load_row, new_id
@@ -35,8 +35,6 @@ SWEEP_SECONDS = 1
 PRUNE_SECONDS = 600
 _FOLLOW_SECONDS = 0.1
 
-log = logging.getLogger("taskcell")
-
 
 @dataclass(frozen=True)
 class Accepted:
@@ -51,6 +49,7 @@ class Executor:
 
     With `dispatch` it only enqueues, and runs no execution but those passed to `work`.
     `concurrency` bounds those that it takes from the store. Bounding `accept` is up to the caller.
+    It prunes only if it is given a `retention`.
     """
 
     def __init__(
@@ -67,24 +66,25 @@ class Executor:
     ) -> None:
         self.store, self.services = store, services
         self._running = Running(store, services, hooks, dispatch, lease_seconds, self._notice)
-        self._concurrency, self._retention = concurrency, retention or Retention()
+        self._concurrency, self._retention = concurrency, retention
         self._renewal_seconds = min(SWEEP_SECONDS, lease_seconds / 4)
         self._sweeps, self._draining = sweeps, False
         self._claimed: set[Work] = set()
         self._chores: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> "Executor":
-        self._repeat(self._running.renew_leases, self._renewal_seconds)
+        chores = [repeat(self._running.renew_leases, self._renewal_seconds)]
         if self._sweeps:
-            self._repeat(self.sweep, SWEEP_SECONDS, self._running.stirred)
-            self._repeat(self.prune, PRUNE_SECONDS)
+            chores.append(repeat(self.sweep, SWEEP_SECONDS, self._running.stirred))
+        if self._retention:
+            chores.append(repeat(partial(self._prune, self._retention), PRUNE_SECONDS))
+        self._chores = [*map(asyncio.create_task, chores)]
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
-        await self._running.stop()
+        await stop(self._chores)
+        # What is still running is handed back, as of its last save.
+        await stop(self._running.tasks)
 
     @property
     def running(self) -> int:
@@ -190,8 +190,8 @@ class Executor:
         if not (self._draining or self._running.dispatch):
             await upkeep.start_queued(self._running, self._concurrency, self._claimed)
 
-    async def prune(self) -> int:
-        return await self.store.prune(self._retention, self.services.clock.now())
+    async def _prune(self, retention: Retention) -> None:
+        await self.store.prune(retention, self.services.clock.now())
 
     def _notice(self, queued: Summary) -> None:
         if self._sweeps:
@@ -248,29 +248,3 @@ class Executor:
                 row = await find(self.store, execution_id)
                 if row.status not in ("queued", "running"):
                     return (await load_row(self.store, row)).scene(self.services)
-
-    def _repeat(
-        self,
-        chore: Callable[[], Awaitable[object]],
-        seconds: float,
-        sooner: asyncio.Event | None = None,
-    ) -> None:
-        self._chores.append(asyncio.create_task(repeat(chore, seconds, sooner or asyncio.Event())))
-
-
-async def repeat(
-    chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event
-) -> None:
-    last_complaint = ""
-    while True:
-        sooner.clear()
-        try:
-            await chore()
-            last_complaint = ""
-        except Exception as error:
-            if str(error) != last_complaint:
-                log.error("%s", error, exc_info=not isinstance(error, StoreUnavailable))
-            last_complaint = str(error)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await sooner.wait()

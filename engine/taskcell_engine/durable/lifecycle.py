@@ -9,9 +9,9 @@ from taskcell import InvalidInput
 from taskcell_engine.state import Execution, Status
 from taskcell_engine.store import Summary
 
-# From this many crashes in a row, a process runs only one such execution at a time. That clears
-# those that only ran beside the culprit.
-SUSPECT_CRASHES = 2
+# By crashes in a row: how many such executions a process lets try their next node at once. The
+# narrowing clears those that only ran beside the culprit.
+SUSPECTS_AT_ONCE = {2: 64, 3: 8, 4: 1}
 MAX_CRASHES = 5
 MAX_ERROR_LENGTH = 1000
 
@@ -53,7 +53,6 @@ def moved(row: Summary, status: Status, owner: str | None = None) -> Summary:
         epoch=row.epoch + 1,
         stopped_at=None,
         wait_till=None,
-        resume_key=None,
         error=None,
     )
 

@@ -1,5 +1,6 @@
 """Finds the node that a call to a resume URL is meant for."""
 
+import asyncio
 from dataclasses import dataclass
 from hmac import compare_digest
 
@@ -10,9 +11,12 @@ from taskcell_engine.items import Item, Outputs, as_input
 from taskcell_engine.node import NodeType
 from taskcell_engine.plan import prepare
 from taskcell_engine.state import topmost_id
-from taskcell_engine.store import Store
+from taskcell_engine.store import Store, Summary
 from taskcell_engine.waiting import Confirm, Resumable
 from taskcell_engine.workflow import Node, Workflow
+
+# A service that was given the URL may call back before the execution has reached its Wait.
+_EARLY_CALL_PAUSES = (0.025,) * 8 + (0.2,) * 24
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,8 @@ class Pause:
 
 
 async def find_pause(store: Store, token: str, suffix: str) -> Pause:
-    row = await store.summary(topmost_id(token.partition(".")[0]))
-    if row and row.status != "waiting":
-        raise NotWaiting
-    if not row or not compare_digest(row.resume_key or "", resume_key(token, suffix.strip("/"))):
-        raise NotFound("Nothing waits at this URL")
+    execution_id, key = topmost_id(token.partition(".")[0]), resume_key(token, suffix.strip("/"))
+    row = await _waiting_row(store, execution_id, key)
     saved = await load_row(store, row)
     sleeper = saved.calls[saved.execution.with_callees()[-1].id]
     waiting_step = sleeper.execution.data.execution_data.stack[0]
@@ -45,3 +46,18 @@ async def find_pause(store: Store, token: str, suffix: str) -> Pause:
         raise WorkflowError(f"'{prepared.node.name}' cannot be resumed: {prepared.refusals[0]}")
     items = as_input(waiting_step.data.main[0] or [])
     return Pause(saved, sleeper.workflow, prepared.node, prepared.type, items)
+
+
+async def _waiting_row(store: Store, execution_id: str, key: str) -> Summary:
+    """A call that is early is held. One that repeats the last is not, as it could end the next."""
+    for seconds in _EARLY_CALL_PAUSES:
+        row = await store.summary(execution_id)
+        is_its_key = row and compare_digest(row.resume_key or "", key)
+        if row is None or (row.status == "waiting" and not is_its_key):
+            raise NotFound("Nothing waits at this URL")
+        if row.status == "waiting":
+            return row
+        if is_its_key or row.status not in ("queued", "running"):
+            break
+        await asyncio.sleep(seconds)
+    raise NotWaiting

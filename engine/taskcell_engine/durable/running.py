@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -16,7 +16,7 @@ from taskcell_engine.errors import EngineFault, WorkflowError
 from taskcell_engine.hooks import Hooks
 from taskcell_engine.plan import Plan
 from taskcell_engine.services import Services
-from taskcell_engine.state import Failure
+from taskcell_engine.state import Failure, RunRecord, Step
 from taskcell_engine.store import Change, Dispatch, Store, StoreUnavailable, Summary, Superseded
 from taskcell_engine.surroundings import Scene
 from taskcell_engine.waiting import wake
@@ -37,6 +37,13 @@ class Attachments:
     extras: Sequence[object] = ()
 
 
+class _Turn(AsyncExitStack, Hooks):
+    """A suspect's turn, which it gives up once it has got past a node."""
+
+    async def node_finished(self, scene: Scene, step: Step, record: RunRecord) -> None:
+        await self.aclose()
+
+
 class Running:
     def __init__(
         self,
@@ -53,7 +60,7 @@ class Running:
         # Set when there may be more to claim, or more room for it.
         self.stirred = asyncio.Event()
         self.has_backlog = False
-        self.suspects_turn = asyncio.Lock()
+        self._turns = {n: asyncio.Semaphore(at) for n, at in lifecycle.SUSPECTS_AT_ONCE.items()}
         self._hooks, self._lease_seconds = hooks, lease_seconds
         # Told of each execution that one of these sets off.
         self._on_queued = on_queued
@@ -75,9 +82,10 @@ class Running:
         return self.start(row.id, self._claim_and_run(row, attachments))
 
     async def _claim_and_run(self, row: Summary, attachments: Attachments) -> Scene | None:
-        async with (
-            self.suspects_turn if row.crashes >= lifecycle.SUSPECT_CRASHES else nullcontext()
-        ):
+        async with _Turn() as turn:
+            if row.crashes in self._turns:
+                await turn.enter_async_context(self._turns[row.crashes])
+                attachments = Attachments((turn, *attachments.hooks), attachments.extras)
             claimed = lifecycle.moved(row, "running", self.store.owner)
             try:
                 await self.write(Change(row, claimed))
@@ -117,12 +125,6 @@ class Running:
             if task and task in self._leases and epochs.get(row.id) != row.epoch:
                 del self._leases[task]
                 task.cancel()
-
-    async def stop(self) -> None:
-        """Hand back all that is still running, as of its last save."""
-        for task in self.tasks:
-            task.cancel()
-        await asyncio.gather(*self.tasks, return_exceptions=True)
 
     async def _load(self, row: Summary) -> Saved | None:
         self._leases[asyncio.current_task()] = row

@@ -12,9 +12,6 @@ from taskcell_engine.store import Change, Summary, Superseded
 
 _AT_ONCE = 200
 
-_CLEAR = range(lifecycle.SUSPECT_CRASHES)
-_SUSPECT = range(lifecycle.SUSPECT_CRASHES, lifecycle.MAX_CRASHES)
-
 
 async def queue_overdue(running: Running) -> None:
     """Queue what has waited long enough, what a dead process has left, and what lost its job."""
@@ -32,15 +29,15 @@ async def queue_overdue(running: Running) -> None:
 
 async def start_queued(running: Running, concurrency: int, claimed: set[Work]) -> None:
     """Only what was `claimed` here counts, or a stream of new executions could starve the queue."""
-    own, room = set(running.tasks.values()), max(concurrency - len(claimed), 0)
-    rows = await running.store.queued(room + 1, _CLEAR)
-    suspects = await running.store.queued(1, _SUSPECT)
-    running.has_backlog = len(rows) > room or bool(suspects)
-    for row in rows[:room] + ([] if running.suspects_turn.locked() else suspects):
-        if row.id not in own:
-            work = running.claim(row, Attachments())
-            claimed.add(work)
-            work.add_done_callback(claimed.discard)
+    # One that has been claimed stays queued until its turn comes.
+    queued = await running.store.queued(concurrency + 1)
+    own, room = set(running.tasks.values()), concurrency - len(claimed)
+    rows = [row for row in queued if row.id not in own]
+    running.has_backlog = len(rows) > room
+    for row in rows[:room]:
+        work = running.claim(row, Attachments())
+        claimed.add(work)
+        work.add_done_callback(claimed.discard)
 
 
 async def _recovery(running: Running, row: Summary) -> Change:

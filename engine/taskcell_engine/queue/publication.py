@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taskcell_engine.errors import WorkflowError
-from taskcell_engine.library import Entry, Library
+from taskcell_engine.library import Entry, find_among
 from taskcell_engine.loader import parse_workflow
 from taskcell_engine.queue.link import Link
+from taskcell_engine.workflow import Workflow
 
 
 class _File(NamedTuple):
@@ -58,29 +59,27 @@ async def publish(link: Link, entries: Mapping[Path, Entry], public_url: str) ->
         )
 
 
-class Publication(Library):
+class Publication:
     """What was last published, as of the last `catch_up`."""
 
     def __init__(self) -> None:
-        super().__init__(None)
         self.public_url: str | None = None
-        self._published: dict[Path, Entry] = {}
+        self.entries: dict[Path, Entry] = {}
         self._revision = 0
         self._turn = asyncio.Lock()
 
-    @property
-    def entries(self) -> dict[Path, Entry]:
-        return self._published
+    def find(self, workflow_id: str) -> Workflow | None:
+        return find_among(self.entries, workflow_id)
 
     async def catch_up(self, link: Link) -> None:
         [(revision, url)] = await link.run("SELECT revision, public_url FROM queue_publication")
         async with self._turn:
             if revision != self._revision:
-                self._published = await self._read(link)
+                self.entries = await self._read(link)
                 self._revision, self.public_url = revision, url
 
     async def _read(self, link: Link) -> dict[Path, Entry]:
-        known = {entry.stamp[0]: entry for entry in self._published.values()}
+        known = {entry.stamp[0]: entry for entry in self.entries.values()}
         rows = await link.run(
             "SELECT stamp, name, problem, CASE WHEN stamp <> ALL(%s) THEN source END"
             " FROM queue_workflows ORDER BY name",

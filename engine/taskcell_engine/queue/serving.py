@@ -7,10 +7,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from taskcell_engine.durable.executor import repeat
+from taskcell_engine.durable.chores import in_background, repeat
 from taskcell_engine.library import Entry
 from taskcell_engine.queue import jobs, schema
-from taskcell_engine.queue.chores import in_background
 from taskcell_engine.queue.link import POLL_SECONDS, Link, linked
 from taskcell_engine.queue.publication import publish
 from taskcell_engine.queue.replies import Inbox
@@ -44,7 +43,7 @@ async def reaching_workers(store: Store, services: Services) -> AsyncIterator[Qu
         inbox = Inbox(link)
         services.extras = (inbox, *services.extras)
         async with in_background(
-            repeat(inbox.listen, POLL_SECONDS, asyncio.Event()),
+            repeat(inbox.listen, POLL_SECONDS),
             repeat(inbox.collect, POLL_SECONDS, inbox.heard),
         ):
             yield QueuedWorkers(link, services.public_url)

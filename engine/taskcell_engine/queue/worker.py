@@ -2,20 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from taskcell_engine.durable import Executor
-from taskcell_engine.durable.executor import repeat
-from taskcell_engine.http import Network
-from taskcell_engine.http.request import Request
-from taskcell_engine.http.response import Response
+from taskcell_engine.durable.chores import in_background, repeat, stop
 from taskcell_engine.http.urls import Url
 from taskcell_engine.queue import jobs, replies, schema
-from taskcell_engine.queue.chores import in_background, stop
 from taskcell_engine.queue.link import POLL_SECONDS, Link, linked
+from taskcell_engine.queue.own_calls import Nesting, WorkersNetwork
 from taskcell_engine.queue.publication import Publication
 from taskcell_engine.server.answers import Answering
 from taskcell_engine.server.routes import WEBHOOK
@@ -33,26 +30,6 @@ class Settings:
     lease_seconds: float
     # Without one, it is the server's.
     public_url: str | None
-
-
-class WorkersNetwork(Network):
-    """Counts the open calls to our own webhooks. They need room on a worker to be answered."""
-
-    def __init__(self, allow_hosts: Iterable[str] = ()) -> None:
-        super().__init__(allow_hosts)
-        self.own_calls = 0
-        self.own_prefix: str | None = None
-        self.on_own_call: Callable[[], None] = lambda: None
-
-    async def send(self, request: Request) -> Response:
-        if not (self.own_prefix and request.url.address.startswith(self.own_prefix)):
-            return await super().send(request)
-        self.own_calls += 1
-        self.on_own_call()
-        try:
-            return await super().send(request)
-        finally:
-            self.own_calls -= 1
 
 
 class Worker:
@@ -80,19 +57,15 @@ class Worker:
     async def at_work(self) -> AsyncIterator[None]:
         """What still runs when the block ends is handed back, for another worker."""
         try:
-            async with (
-                in_background(
-                    repeat(
-                        partial(self._jobs.listen, self._stirred), POLL_SECONDS, asyncio.Event()
-                    ),
-                    repeat(self._take_jobs, POLL_SECONDS, self._stirred),
-                    repeat(self.catch_up, POLL_SECONDS, asyncio.Event()),
-                    repeat(self._tidy, _TIDY_SECONDS, asyncio.Event()),
-                ),
+            async with in_background(
+                repeat(partial(self._jobs.listen, self._stirred), POLL_SECONDS),
+                repeat(self._take_jobs, POLL_SECONDS, self._stirred),
+                repeat(self.catch_up, POLL_SECONDS),
+                repeat(self._tidy, _TIDY_SECONDS),
             ):
                 yield
         finally:
-            await stop([*self._tasks])
+            await stop(self._tasks)
 
     @property
     def _has_room(self) -> bool:
@@ -143,7 +116,7 @@ async def working(
     executor = Executor(
         store,
         services,
-        [Answering()],
+        [Answering(), Nesting()],
         dispatch=jobs.dispatch,
         lease_seconds=settings.lease_seconds,
     )

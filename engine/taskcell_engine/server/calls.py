@@ -19,6 +19,7 @@ from taskcell_engine.server.answers import final_reply
 from taskcell_engine.server.endpoint import Endpoint
 from taskcell_engine.server.intake import Intake
 from taskcell_engine.server.refusal import AnsweredEarly, Refusal
+from taskcell_engine.server.routes import segments
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
 from taskcell_engine.surroundings import Scene, Surroundings
@@ -93,7 +94,8 @@ class Calls:
     async def _start(
         self, call: Call, item: Item, files: BinaryStore, settings: Parameters, headers: JsonObject
     ) -> Reply:
-        notes = {REQUEST: {"method": call.request.method}}
+        path = segments(call.request.rel_url.raw_path)
+        notes: dict[str, JsonObject] = {REQUEST: {"method": call.request.method, "path": [*path]}}
         if call.endpoint.mode == "onReceived":
             text = settings.get("text", 0)
             body = _STARTED if text == "" else text

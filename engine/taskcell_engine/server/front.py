@@ -94,7 +94,7 @@ class Front:
         self._open_calls += 1
         try:
             if path[0] == WAITING:
-                return await self.resuming.take(request, path[1:])
+                return await self.resuming.take(request)
             return await self.calls.take(self._webhook_call(request, path[1:]))
         finally:
             self._open_calls -= 1

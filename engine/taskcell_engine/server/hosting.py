@@ -5,12 +5,14 @@ import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from taskcell_engine.durable import Executor
+from taskcell_engine.durable import Executor, Retention
+from taskcell_engine.durable.chores import repeat
 from taskcell_engine.http import Credentials
 from taskcell_engine.library import Library
 from taskcell_engine.server.access import Networks
@@ -41,12 +43,12 @@ class Settings:
     max_body_bytes: int = 16 * 2**20
     # Whose `X-Forwarded-For` is believed.
     proxies: Networks = ()
+    retention: Retention = field(default_factory=Retention)
 
 
 @dataclass
 class Server:
     front: Front
-    scheduler: Scheduler
     _background: list[asyncio.Task[None]]
 
     async def drain(self) -> None:
@@ -61,7 +63,7 @@ class Server:
 
 @asynccontextmanager
 async def hosting(
-    library: Library,
+    folder: Path,
     store: Store,
     services: Services,
     listener: socket.socket,
@@ -70,13 +72,22 @@ async def hosting(
 ) -> AsyncIterator[Server]:
     """Serve until the block ends. What still runs then is handed back to the store.
 
-    The `Network` among the services must be a `WatchedNetwork`.
+    The `Network` among the services must be a `WatchedNetwork`. They come to find the folder's
+    workflows.
     """
     credentials, metrics = services.get(Credentials), Metrics()
-    site = Site(library, credentials, workers)
+    site = Site(Library(folder), credentials, workers)
     await site.refresh()
-    dispatch = workers.dispatch if workers else None
-    executor = Executor(store, services, hooks=[Answering(), metrics], dispatch=dispatch)
+    services.find_workflow = site.find
+    executor = Executor(
+        store,
+        services,
+        [Answering(), metrics],
+        dispatch=workers.dispatch if workers else None,
+        # The other half stays free for calls, however many executions wake at once.
+        concurrency=max(settings.concurrency // 2, 1),
+        retention=settings.retention,
+    )
     calls = Calls(services, Intake(settings.max_body_bytes), settings.proxies)
     resuming, network = Resuming(executor, calls, credentials), services.get(WatchedNetwork)
     front = Front(site, store, executor, calls, resuming, network, metrics, settings.concurrency)
@@ -86,9 +97,8 @@ async def hosting(
         await stack.enter_async_context(_listening(front, listener))
         await stack.enter_async_context(executor)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
-        server = Server(
-            front, scheduler, [*map(tasks.create_task, (scheduler.run(), _watch(site)))]
-        )
+        chores = scheduler.run(), repeat(site.refresh, _RESCAN_SECONDS)
+        server = Server(front, [*map(tasks.create_task, chores)])
         stack.callback(server.stop_background)
         yield server
 
@@ -117,9 +127,3 @@ def _http_log() -> logging.Logger:
     http_log = log.getChild("http")
     http_log.filters = [is_our_fault]
     return http_log
-
-
-async def _watch(site: Site) -> None:
-    while True:
-        await asyncio.sleep(_RESCAN_SECONDS)
-        await site.refresh()

@@ -10,12 +10,13 @@ from taskcell_engine.durable import Accepted, Executor, NotFound, NotWaiting, Pa
 from taskcell_engine.errors import NodeError
 from taskcell_engine.http import Credentials
 from taskcell_engine.items import Item, JsonObject, Outputs
+from taskcell_engine.nodes.wait import Wait
 from taskcell_engine.replies import Reply
 from taskcell_engine.server.calls import Call, Calls, method_meant, wrong_method
 from taskcell_engine.server.endpoint import Endpoint
 from taskcell_engine.server.refusal import AnsweredEarly, Refusal
-from taskcell_engine.server.routes import WAITING, Segments
-from taskcell_engine.waiting import Confirm, Resumable
+from taskcell_engine.server.routes import Segments, segments
+from taskcell_engine.waiting import Confirm
 from taskcell_engine.workflow import Node
 
 # Whoever holds the URL can resume the execution, so it is to be neither kept nor passed on.
@@ -29,7 +30,7 @@ _PAGE = """<!doctype html>
 _FORM = '<p>{}</p><form method="post"><button style="font: inherit">{}</button></form>'
 # How a plug-in's calls are read and acknowledged.
 _PLUG_IN_PARAMETERS = {
-    "httpMethod": ["GET", "POST"],
+    "httpMethod": ["GET", "HEAD", "POST"],
     "options": {"responseData": _PAGE.format("<p>Your answer has been recorded.</p>")},
 }
 
@@ -40,10 +41,14 @@ class Resuming:
     calls: Calls
     credentials: Credentials
 
-    async def take(self, request: web.BaseRequest, path: Segments) -> Reply:
-        """`path` is the token and, if there is one, the suffix."""
+    async def take(self, request: web.BaseRequest) -> Reply:
+        """After `/webhook-waiting/` come the token and, if there is one, the suffix."""
+        # n8n's resume URLs have a query, so workflows add to them with an ampersand.
+        if "&" in request.rel_url.raw_path:
+            request = request.clone(rel_url=request.raw_path.replace("&", "?", 1))
+        path = segments(request.rel_url.raw_path)
         try:
-            pause = await self.executor.find_pause(path[0], "/".join(path[1:]))
+            pause = await self.executor.find_pause("".join(path[1:2]), "/".join(path[2:]))
             reply = await self.calls.take(self._call(request, path, pause))
         except NotFound:
             raise Refusal(404, "No execution can be resumed at this address") from None
@@ -59,19 +64,19 @@ class Resuming:
         endpoint = self._endpoint(pause)
         if method_meant(request) not in (*endpoint.methods, "OPTIONS"):
             raise wrong_method(endpoint.methods)
-        address = "/".join(("", WAITING, *path))
+        address = "/".join(("", *path))
         return Call(request, pause.workflow, endpoint, address, endpoint.methods, start)
 
     def _endpoint(self, pause: Pause) -> Endpoint:
-        if isinstance(pause.type, Resumable):
-            node = Node(name=pause.node.name, type="", parameters=_PLUG_IN_PARAMETERS)
-            return Endpoint.of(node, self.credentials)
-        return Endpoint.of_wait(pause.workflow.nodes[pause.node.name], self.credentials)
+        if isinstance(pause.type, Wait):
+            return Endpoint.of_wait(pause.workflow.nodes[pause.node.name], self.credentials)
+        node = Node(name=pause.node.name, type="", parameters=_PLUG_IN_PARAMETERS)
+        return Endpoint.of(node, self.credentials)
 
 
 def _outputs(pause: Pause, method: str, request: Item) -> Outputs:
     try:
-        answer = pause.answer(method, request)
+        answer = pause.answer("GET" if method == "HEAD" else method, request)
     except NodeError as error:
         raise Refusal(400, error.message) from None
     if isinstance(answer, Confirm):

@@ -9,7 +9,7 @@ from pathlib import Path
 from taskcell_engine.errors import NodeError, WorkflowError
 from taskcell_engine.findings import survey
 from taskcell_engine.http import Credentials
-from taskcell_engine.library import Entry, Library
+from taskcell_engine.library import Entry, Library, find_among
 from taskcell_engine.plan import Plan, draft_plan
 from taskcell_engine.registry import BUILT_IN
 from taskcell_engine.server.endpoint import Endpoint
@@ -46,12 +46,6 @@ class Hosted:
     schedules: list[Schedule] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    @property
-    def claims(self) -> list[str]:
-        """What it cannot share with another."""
-        paths = [claim for route in self.routes for claim in route.claims]
-        return [f"The id '{self.workflow.id}'", *paths]
-
 
 class Site:
     def __init__(
@@ -59,6 +53,8 @@ class Site:
     ) -> None:
         self._library, self._credentials, self._workers = library, credentials, workers
         self._entries: dict[Path, Entry] = {}
+        # Without those whose id is another's, so that a stray copy breaks no caller.
+        self._callable: dict[Path, Entry] = {}
         self.live: dict[Path, Hosted] = {}
         self.problems: dict[Path, str] = {}
         self.routes = Routes()
@@ -67,12 +63,15 @@ class Site:
     def schedules(self) -> list[Schedule]:
         return [schedule for hosted in self.live.values() for schedule in hosted.schedules]
 
+    def find(self, workflow_id: str) -> Workflow | None:
+        return find_among(self._callable, workflow_id)
+
     async def refresh(self) -> None:
         """Catch up with the folder, and log what has changed."""
         if found := await asyncio.to_thread(self._survey):
             live, problems = found
             if self._workers:
-                await self._workers.publish(self._entries)
+                await self._workers.publish(self._callable)
             self._report(live, problems)
             self.live, self.problems = live, problems
             self.routes = Routes(route for hosted in live.values() for route in hosted.routes)
@@ -81,11 +80,12 @@ class Site:
         before, self._entries = self._entries, self._library.refresh()
         if _identities(before) == _identities(self._entries):
             return None
-        live, problems = {}, {}
+        # Those that are live come first, so that no newcomer can take their ids or paths.
+        order = sorted(self._entries, key=lambda p: (not self._kept(p), p not in self.live))
+        live, problems = {}, _taken_ids({path: self._entries[path] for path in order})
+        self._callable = {path: self._entries[path] for path in order if path not in problems}
         holders: dict[str, Path] = {}
-        # Those that are live come first, so that no newcomer can take their paths.
-        for path in sorted(self._entries, key=lambda p: (not self._kept(p), p not in self.live)):
-            entry = self._entries[path]
+        for path, entry in self._callable.items():
             try:
                 if entry.workflow:
                     hosted = self._kept(path) or self._host(entry.workflow)
@@ -132,7 +132,7 @@ class Site:
 
     def _plan(self, hosted: Hosted, trigger: Node) -> Plan:
         plan = draft_plan(hosted.workflow, start=trigger.name, pins={})
-        findings = survey(plan, self._library.find)
+        findings = survey(plan, self.find)
         if findings.obstacles:
             raise WorkflowError("\n".join(findings.obstacles))
         hosted.warnings += findings.warnings
@@ -164,9 +164,19 @@ def _facts(hosted: Hosted) -> Iterator[tuple[str, object]]:
         yield "schedules", [schedule.plan.start for schedule in hosted.schedules]
 
 
+def _taken_ids(entries: dict[Path, Entry]) -> dict[Path, str]:
+    """The problem of each file that has the id of an earlier one."""
+    holders: dict[str, Path] = {}
+    return {
+        path: f"The id '{entry.workflow.id}' is already taken in {holder.name}"
+        for path, entry in entries.items()
+        if entry.workflow and (holder := holders.setdefault(entry.workflow.id, path)) != path
+    }
+
+
 def _claim(hosted: Hosted, path: Path, holders: dict[str, Path]) -> dict[str, Path]:
     own: dict[str, Path] = {}
-    for claim in hosted.claims:
+    for claim in (claim for route in hosted.routes for claim in route.claims):
         if holder := holders.get(claim) or own.get(claim):
             raise WorkflowError(f"{claim} is already taken in {holder.name}")
         own[claim] = path

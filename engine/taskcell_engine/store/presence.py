@@ -8,6 +8,8 @@ import os
 import secrets
 from pathlib import Path
 
+from taskcell_engine.store.records import StoreUnavailable
+
 
 class Presence:
     """This process, as an owner of leases. Without a `database` file, only time ends a lease."""
@@ -17,15 +19,21 @@ class Presence:
         self._folder = database and database.with_name(f"{database.name}-owners")
         self._lock: int | None = None
         if self._folder:
-            self._folder.mkdir(0o700, exist_ok=True)
-            for other in self._folder.glob("*.lock"):
-                if self.has_died(other.stem):
-                    other.unlink(missing_ok=True)
-            # It gets its name only when it is locked, or another process would clear it away.
-            draft = self._folder / self.name
-            self._lock = os.open(draft, os.O_CREAT | os.O_RDWR, 0o600)
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
-            draft.rename(self._folder / f"{self.name}.lock")
+            try:
+                self._announce(self._folder)
+            except OSError as error:
+                raise StoreUnavailable(f"{self._folder} is unusable: {error.strerror}") from error
+
+    def _announce(self, folder: Path) -> None:
+        folder.mkdir(0o700, exist_ok=True)
+        for other in folder.glob("*.lock"):
+            if self.has_died(other.stem):
+                other.unlink(missing_ok=True)
+        # It gets its name only when it is locked, or another process would clear it away.
+        draft = folder / self.name
+        self._lock = os.open(draft, os.O_CREAT | os.O_RDWR, 0o600)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        draft.rename(folder / f"{self.name}.lock")
 
     def has_died(self, owner: str) -> bool:
         if self._folder is None:

@@ -34,8 +34,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     status: Status
     created_at: datetime
     stopped_at: datetime | None = None
-    # Set only while it is waiting: when it goes on, and a digest of the URL that resumes it.
+    # Set only while it is waiting.
     wait_till: datetime | None = None
+    # A digest of the URL that resumes its present wait, or that resumed its last.
     resume_key: str | None = None
     last_node: str | None = None
     error: str | None = None

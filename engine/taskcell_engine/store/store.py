@@ -152,12 +152,10 @@ class Store:
         query = _SUMMARIES.where(_ROW.wait_till <= now).order_by(_ROW.wait_till)
         return await self._summaries(query.limit(limit))
 
-    async def queued(self, limit: int, crashes: range) -> list[Summary]:
-        """The oldest that have crashed so many times."""
-        query = _SUMMARIES.where(
-            _ROW.status == "queued", _ROW.crashes.between(crashes.start, crashes.stop - 1)
-        )
-        return await self._summaries(query.order_by(_ROW.created_at).limit(limit))
+    async def queued(self, limit: int) -> list[Summary]:
+        """Oldest first."""
+        query = _SUMMARIES.where(_ROW.status == "queued").order_by(_ROW.created_at)
+        return await self._summaries(query.limit(limit))
 
     async def undelivered(self, limit: int) -> list[Summary]:
         """Among the oldest queued executions, those with no job, or none that came in time."""
