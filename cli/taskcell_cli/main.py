@@ -10,6 +10,7 @@ from click.shell_completion import CompletionItem
 from taskcell import InvalidInput, TaskcellError, Unauthorized
 from taskcell_cli.exits import Exit
 from taskcell_cli.terminal import harmless
+from taskcell_cli.tuning import loading
 
 _COMMANDS = {
     "exec": "Run a script in a cell.",
@@ -48,7 +49,8 @@ class _Commands(click.Group):
             return None
         if cmd_name in _LINUX_ONLY and sys.platform != "linux":
             raise TaskcellError(f"`taskcell {cmd_name}` needs Linux; run it from the Docker image")
-        module = importlib.import_module(f"taskcell_cli.commands.{cmd_name.replace('-', '_')}")
+        with loading():
+            module = importlib.import_module(f"taskcell_cli.commands.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
         return command
 

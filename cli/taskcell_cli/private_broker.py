@@ -1,7 +1,9 @@
-"""The process that `taskcell.private` starts. Its one argument is the pid to end with."""
+"""The process that `taskcell.private` starts.
+
+Its arguments are the pid to end with, and the language of the first task.
+"""
 
 import asyncio
-import gc
 import os
 import secrets
 import signal
@@ -12,28 +14,33 @@ import msgspec
 import uvloop
 
 from taskcell import TaskcellError
+from taskcell.messages import LANGUAGES
 from taskcell.private import Greeting
-from taskcell_broker.broker import Broker
-from taskcell_broker.config import Config, mint_token
-from taskcell_broker.server import Server
-from taskcell_cli.embedded import embed
+from taskcell_broker.config import Ceilings, Config, mint_token
+from taskcell_cli.tuning import keep_freed_buffers, loading
 from taskcell_runner.runner import Runner, RunnerSettings
 
 
-async def _serve(parent: int) -> None:
+async def _serve(parent: int, first_language: str) -> None:
     # An abstract socket leaves no file behind after SIGKILL. Others can dial it, hence the token.
     greeting = Greeting(f"unix-abstract:taskcell-{secrets.token_hex(16)}", mint_token())
     node_modules = os.environ.get("TASKCELL_NODE_MODULES")
     try:
-        server = Server(Broker(Config.for_own_user(greeting.token, None)))
+        config = Config.for_own_user(greeting.token, None)
         runner = Runner(RunnerSettings(node_modules=Path(node_modules) if node_modules else None))
     except TaskcellError as error:
         _greet(Greeting(error=str(error)))
         return
+    # The first cell starts while gRPC is being imported.
+    await runner.start_cells(LANGUAGES.get(first_language), Ceilings().memory_mib)
+    with loading():
+        from taskcell_broker.broker import Broker
+        from taskcell_broker.server import Server
+        from taskcell_cli.embedded import embed
+    server = Server(Broker(config))
     embed(runner, server.broker)
     server.listen(greeting.address)
     await server.grpc.start()
-    gc.freeze()
     try:
         if unwanted := _watch(parent):
             _greet(greeting)
@@ -65,9 +72,10 @@ def _greet(greeting: Greeting) -> None:
 
 
 async def _main() -> None:
-    await _serve(int(sys.argv[1]))
+    await _serve(int(sys.argv[1]), sys.argv[2])
     os._exit(0)  # the parent waits for us, and has no use for a tidy shutdown of gRPC
 
 
 if __name__ == "__main__":
+    keep_freed_buffers()
     uvloop.run(_main())

@@ -1,14 +1,43 @@
-"""Sets up a process that runs many executions at once."""
+"""Process-wide settings, which only a process of our own may have changed."""
 
+import ctypes
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from taskcell_runner.capacity import allow_many_descriptors
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """What imports make lasts until exit, so the collector need not look at it, then or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def keep_freed_buffers() -> None:
+    """glibc would hand each large message's pages back, and faulting them in doubles its cost."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 96 << 20)
+
+
+def collect_seldom() -> None:
+    """Items hold no cycles, and the collector would keep walking through all of them."""
+    gc.set_threshold(200_000)
 
 
 def tune_process() -> None:
-    # Items hold no cycles, and the collector would keep walking through all of them.
-    gc.set_threshold(200_000)
+    """For one that runs many executions at once."""
+    from taskcell_runner.capacity import allow_many_descriptors
+
+    collect_seldom()
+    keep_freed_buffers()
     # After each system call, the event loop waits this long for a thread that runs a heavy node.
     sys.setswitchinterval(0.0005)
     # Each execution may hold a caller's connection and one of its own.

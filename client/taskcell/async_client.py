@@ -59,7 +59,7 @@ class AsyncClient:
         give_up_at = time.monotonic() + self._retry_seconds
         while True:
             try:
-                return await (await self._open_session()).run(code, encoded, options)
+                return await (await self._open_session(options)).run(code, encoded, options)
             except TryLater as refusal:
                 # Jitter keeps tasks that were refused together from returning together.
                 pause = refusal.retry_after_seconds * random.uniform(1, 1.5)
@@ -107,13 +107,14 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _open_session(self) -> "Session":
+    async def _open_session(self, options: Options) -> "Session":
         if self._session and self._session.takes_tasks:
             return self._session
         self._check_open()
         # A private broker ends a session only by dying.
         if not self._address and (not self._private or self._private.has_ended or self._session):
-            self._private, self._session = PrivateBroker(), None
+            self._private = PrivateBroker(str(options.get("language", "python")))
+            self._session = None
         # Importing gRPC takes 60 ms. Here that overlaps with the private broker's start, and a
         # program that never runs a task is spared it.
         from taskcell.session import Session

@@ -13,6 +13,9 @@ import msgspec
 from taskcell.endpoint import Endpoint
 from taskcell.errors import BrokerUnavailable
 
+# -P keeps a json.py in the working folder from being imported.
+_ARGUMENTS = ("-P", "-m", "taskcell_cli.private_broker")
+
 
 class Greeting(msgspec.Struct):
     """All that the child prints: where it listens, or why it cannot."""
@@ -23,14 +26,13 @@ class Greeting(msgspec.Struct):
 
 
 class PrivateBroker:
-    def __init__(self) -> None:
+    def __init__(self, first_language: str) -> None:
         if sys.platform != "linux":
             raise BrokerUnavailable(
                 "cells need Linux: run the broker from the Docker image, and give its address"
             )
         self._process = subprocess.Popen(
-            # -P keeps a json.py in the working folder from being imported.
-            [sys.executable, "-P", "-m", "taskcell_cli.private_broker", str(os.getpid())],
+            [sys.executable, *_ARGUMENTS, str(os.getpid()), first_language],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             # Ctrl-C is for our caller to act on. A new session would get a CPU share of its own.

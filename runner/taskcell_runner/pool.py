@@ -39,9 +39,9 @@ class Pool:
         flavour = self._runtimes[task.language].flavour(task.code, assign.packages, memory_mib)
         return Owner(task.language, flavour, assign.tenant, task.isolation_key, memory_mib)
 
-    def warm_up(self, memory_mib: int) -> None:
-        for language, runtime in self._runtimes.items():
-            self._shelf(language, runtime.flavour("", (), memory_mib))
+    def plain_shelf(self, language: Language.ValueType, memory_mib: int) -> Shelf:
+        """The one for scripts that import no package. Asking for it gets it stocked."""
+        return self._shelf(language, self._runtimes[language].flavour("", (), memory_mib))
 
     async def take(self, owner: Owner, rank: int) -> Cell:
         if cell := self._idle.take(owner):

@@ -70,9 +70,15 @@ class Runner:
 
     def warm_up(self, memory_mib: int) -> None:
         """Have cells ready before the first task, and say now what it would find missing."""
-        self._pool.warm_up(memory_mib)
+        for language in self.hello.languages:
+            self._pool.plain_shelf(language, memory_mib)
         if self.why_no_javascript:
             log.warning("JavaScript is not served", extra={"reason": self.why_no_javascript})
+
+    async def start_cells(self, language: pb.Language.ValueType | None, memory_mib: int) -> None:
+        """Returns once they are on their way, and need nothing more from the event loop."""
+        if language is not None and language in self.hello.languages:
+            await self._pool.plain_shelf(language, memory_mib).ordered()
 
     def obey(self, order: Order, report: Report) -> None:
         match order.WhichOneof("kind"):

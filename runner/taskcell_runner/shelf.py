@@ -40,6 +40,11 @@ class Shelf:
     def has_waiters(self) -> bool:
         return bool(self._waiters)
 
+    async def ordered(self) -> None:
+        """Wait until the fork server has been asked for the first blanks."""
+        await self._opening
+        await asyncio.sleep(0)
+
     async def take(self, owner: Hashable, rank: int) -> Cell:
         """A blank cell, or one of `owner`'s if that comes free sooner. Low ranks go first."""
         while self._blanks:

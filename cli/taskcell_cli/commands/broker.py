@@ -22,6 +22,7 @@ from taskcell_broker.server import Server
 from taskcell_broker.task_log import log_task
 from taskcell_cli.embedded import embed
 from taskcell_cli.service import StopSignals, log, log_json_lines, service_options
+from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.capacity import allow_many_descriptors
 from taskcell_runner.runner import Runner, RunnerSettings
 
@@ -67,6 +68,7 @@ def command(**given: Any) -> None:
     options = _Options(**given)
     log_json_lines(options.log_level)
     allow_many_descriptors()
+    keep_freed_buffers()
     uvloop.run(_serve(options, _tls(options)))
 
 

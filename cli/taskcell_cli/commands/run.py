@@ -1,7 +1,6 @@
 """`taskcell run`: runs a workflow once, and saves the execution only if it has to wait."""
 
 import asyncio
-import gc
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
 from taskcell_cli.progress import Progress, tell
 from taskcell_cli.store_options import db_option
+from taskcell_cli.tuning import collect_seldom
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
@@ -86,8 +86,7 @@ def command(**given: Any) -> None:
       taskcell run sync.json --pin 'Google Sheets=rows.json'
     """
     options = _Options(**given)
-    # Items hold no cycles, and the collector would keep walking through all of them.
-    gc.set_threshold(200_000)
+    collect_seldom()
     try:
         plan, scene = _prepare(options)
     except WorkflowError as error:

@@ -11,6 +11,7 @@ import uvloop
 from taskcell.endpoint import Endpoint
 from taskcell_broker.config import Ceilings
 from taskcell_cli.service import StopSignals, log, log_json_lines, service_options
+from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.link import Link
 from taskcell_runner.runner import Runner, RunnerSettings
 
@@ -33,6 +34,7 @@ def command(
     """
     log_json_lines(log_level)
     settings = RunnerSettings(slots=slots, memory_mib=memory_budget, node_modules=node_modules)
+    keep_freed_buffers()
     uvloop.run(_serve(broker, settings, drain_seconds))
 
 
