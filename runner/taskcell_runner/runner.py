@@ -7,7 +7,7 @@ import socket
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
@@ -41,8 +41,15 @@ class RunnerSettings:
 class _Job:
     assign: Assign
     report: Report
-    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     supervisor: Supervisor | None = None
+    scope: anyio.CancelScope | None = None
+    """anyio makes one only within a task, and an order may come from a timer or a socket."""
+    is_cancelled: bool = False
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        if self.scope:
+            self.scope.cancel()
 
 
 class Runner:
@@ -92,11 +99,11 @@ class Runner:
                     asker.supervisor.conversation.reply(order.host_reply)
             case "cancel":
                 if unwanted := self._jobs.get(order.cancel.task_id):
-                    unwanted.scope.cancel()
+                    unwanted.cancel()
 
     async def cancel_all(self) -> None:
         for job in self._jobs.values():
-            job.scope.cancel()
+            job.cancel()
         if self._running:
             await asyncio.wait(self._running)
 
@@ -110,6 +117,9 @@ class Runner:
         event = RunnerEvent()
         event.finished.task_id = assign.task_id
         result = event.finished.result
+        job.scope = anyio.CancelScope()
+        if job.is_cancelled:
+            job.scope.cancel()
         try:
             with job.scope:
                 result.CopyFrom(await self._run(job))

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from taskcell.v1 import task_pb2 as pb
-from taskcell.v1.broker_pb2 import RunRequest, Submit
+from taskcell.v1.broker_pb2 import CallerEvent, RunRequest, Submit
 from taskcell_broker.broker_service import NAME
 from tests.broker.wire import ENDLESS, Wire, status_of, task
 from tests.services import TenantBroker, eventually
@@ -71,6 +71,23 @@ def test_cancel_ends_a_running_and_a_queued_task(wire):
         stream.send(cancel=pb.Cancel(task_id=task_id))
         finished = next(stream.events).finished
         assert (finished.task_id, finished.result.verdict) == (task_id, pb.VERDICT_CANCELLED)
+
+
+def test_a_host_call_hands_its_slot_to_a_queued_task(wire):
+    stream = wire.session()
+    stream.start_endless(1)
+    submits = [Submit(task_id=n, task=task(code)) for n, code in ((2, "host.f()"), (3, "return 3"))]
+    stream.send_together(CallerEvent(submit=submit) for submit in submits)
+    assert next(stream.events).host_call.task_id == 2
+    assert next(stream.events).finished.result.output == b"3"
+
+
+def test_a_task_cancelled_as_it_is_handed_to_a_runner_ends_so(wire):
+    stream = wire.session()
+    spin = task("while True: pass")
+    submits = [CallerEvent(submit=Submit(task_id=n, task=spin)) for n in range(16)]
+    stream.send_together([*submits, *(CallerEvent(cancel={"task_id": n}) for n in range(16))])
+    assert {next(stream.events).finished.result.verdict for _ in submits} == {pb.VERDICT_CANCELLED}
 
 
 def test_a_caller_that_goes_away_frees_its_slots(broker, wire):

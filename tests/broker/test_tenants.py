@@ -170,3 +170,13 @@ def test_sighup_applies_a_good_file_and_refuses_a_bad_one():
             running.result()
         assert broker.client("new").run("return []").ok
         assert stays.run("bytearray(20 << 20)").verdict == Verdict.MEMORY_LIMIT
+
+
+def test_a_quota_that_sighup_raises_starts_queued_tasks():
+    with TenantBroker({"a": "concurrency = 1"}) as broker, Wire(broker, "a") as wire:
+        stream = wire.session()
+        stream.start_endless(1)
+        stream.submit(2, "return 2")
+        eventually(lambda: status_of(broker, "a").queued)
+        broker.reload(tenants_file({"a": "concurrency = 2"}))
+        assert next(stream.events).finished.result.output == b"2"

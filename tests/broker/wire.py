@@ -46,7 +46,10 @@ class Stream:
         self.events = (event for response in self.call for event in response.events)
 
     def send(self, **event):
-        self._requests.put(SessionRequest(events=[CallerEvent(**event)]))
+        self.send_together([CallerEvent(**event)])
+
+    def send_together(self, events):
+        self._requests.put(SessionRequest(events=events))
 
     def submit(self, task_id, code, **fields):
         self.send(submit=Submit(task_id=task_id, task=task(code, **fields), live_logs=True))
