@@ -120,3 +120,17 @@ def test_a_dotted_path_reaches_what_subscripts_do(run, steps, first):
     subscripts = "".join(f"[{step!r}]" for step in [first, *steps])
     code = f"_json{dotted} += 1\nreturn [_json{dotted}, _json{subscripts}]"
     assert run(code, [{"json": data}]).value == [2, 2]
+
+
+def test_a_script_written_for_pyodide_finds_its_modules(run):
+    code = """
+        import micropip
+        from pyodide.ffi import JsProxy, to_js
+        await micropip.install("jmespath")
+        data = _json.to_py() if isinstance(_json, JsProxy) else _json
+        return to_js(data, dict_converter=dict)
+    """
+    assert run(code, [{"n": 1}]).value == {"n": 1}
+    error = run("import micropip\nawait micropip.install('nope')\nimport nope").error
+    assert (error.type, error.line) == ("ModuleNotFoundError", 3)
+    assert "Pyodide" in run("from js import console").error.message

@@ -22,6 +22,7 @@ ALLOWED = _names("""
     sys tarfile textwrap threading time timeit tomllib traceback types typing unicodedata urllib
     uuid warnings wave weakref xml zipfile zlib zoneinfo
 """)
+_STAND_INS = ("micropip", "pyodide")
 
 _DENIED = {
     module: denial
@@ -67,8 +68,12 @@ class ImportGuard:
             return
         if denial := _DENIED.get(name) or _DENIED.get(package):
             raise ImportError(f"{denial}, so {name} cannot be imported", name=name)
-        if package in ALLOWED:
+        if package in ALLOWED or package in _STAND_INS:
             return
+        if package == "js":
+            raise ImportError(
+                "Pyodide's js module is not there: use a JavaScript script", name=name
+            )
         if package in sys.stdlib_module_names:
             raise ImportError(f"scripts are not allowed to import {package}", name=name)
         message = f"the package {package} is not installed, or not allowed for scripts"

@@ -17,8 +17,13 @@ from .workflow import Workflow
 
 _RECURSION_LIMIT = sys.getrecursionlimit()
 
-# Standard modules that need help to work in a cell, and the modules that give it.
-_ADAPTERS = {"asyncio": ".loop", "sqlite3": ".sqlite"}
+# Modules that need help to work in a cell, and the modules that give it.
+_ADAPTERS = {
+    "asyncio": ".loop",
+    "micropip": ".pyodide",
+    "pyodide": ".pyodide",
+    "sqlite3": ".sqlite",
+}
 
 # `site` is not loaded, and it is what defines `exit` and `quit`.
 _BUILTINS = vars(builtins) | compiler.SUPPORT | {"exit": sys.exit, "quit": sys.exit}
