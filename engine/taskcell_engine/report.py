@@ -55,7 +55,7 @@ def _exported(item: Item, binaries: BinaryStore) -> Item:
     item = _with_content(item, binaries)
     if isinstance(item.paired, int):
         return item.linked(Link(item.paired))
-    return item.linked(item.links) if isinstance(item.paired, tuple) else item
+    return item.linked(item.links if isinstance(item.paired, tuple) else item.paired)
 
 
 def _with_content(item: Item, binaries: BinaryStore) -> Item:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
 from taskcell import AsyncClient
+from taskcell_engine.items import Item
 from taskcell_engine.state import Execution, RunRecord, Step
 from taskcell_engine.workflow import Workflow
 
@@ -41,6 +42,9 @@ class Keeper:
 
     async def before_effect(self) -> None:
         """Save all progress, and do so again when the node that is running has finished."""
+
+    async def let_go(self, items: Sequence[Item]) -> None:
+        """The data of these items, which a run has given, is about to leave memory."""
 
     def start_apart(self, plan: "Plan", scene: "Scene") -> bool:
         """Take a new execution off the caller's hands, if that can be done."""

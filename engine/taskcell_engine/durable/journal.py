@@ -44,23 +44,29 @@ def _version(workflow_id: str, source: bytes) -> Version:
 class Numbered(Generic[Member]):
     """Numbers objects by identity. It holds on to them, so that no address is used twice."""
 
-    def __init__(self, members: Iterable[Member] = ()) -> None:
-        self._members = list(members)
-        self._numbers = {id(member): number for number, member in enumerate(self._members)}
-        self._written = len(self._members)
+    def __init__(self, members: Sequence[Member] = ()) -> None:
+        self._members = dict(enumerate(members))
+        self._numbers = {id(member): number for number, member in enumerate(members)}
+        self._count = self._written = len(members)
 
-    def numbers(self, members: Sequence[Member]) -> list[int]:
-        known, kept = self._numbers, self._members
-        numbers = [known.setdefault(id(member), len(known)) for member in members]
-        if len(known) > len(kept):
-            for member, number in zip(members, numbers, strict=True):
-                if number == len(kept):
-                    kept.append(member)
+    def numbers(self, members: Iterable[Member]) -> list[int]:
+        known, count, numbers = self._numbers, self._count, []
+        for member in members:
+            numbers.append(number := known.setdefault(id(member), count))
+            if number == count:
+                self._members[count] = member
+                count += 1
+        self._count = count
         return numbers
 
     def take_new(self) -> list[Member]:
-        new, self._written = self._members[self._written :], len(self._members)
-        return new
+        first, self._written = self._written, self._count
+        return [self._members[number] for number in range(first, self._count)]
+
+    def forget(self, members: Iterable[Member]) -> None:
+        """One that comes up again gets a new number."""
+        for member in members:
+            self._members.pop(self._numbers.pop(id(member), -1), None)
 
 
 @dataclass

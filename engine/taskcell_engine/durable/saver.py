@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from taskcell_engine.durable.saved import Saved, Unsavable, new_id
 from taskcell_engine.durable.static_data import Loan, StaticData
 from taskcell_engine.errors import EngineFault
 from taskcell_engine.hooks import Hooks
+from taskcell_engine.items import Item
 from taskcell_engine.plan import Plan, Prepared
 from taskcell_engine.services import Keeper, Services
 from taskcell_engine.state import Call, Execution, Failure, Hint, RunRecord, Step
@@ -87,6 +88,11 @@ class Saver(Hooks, Keeper):
             await self._save()
         elif self._writing:
             await asyncio.shield(self._writing)
+
+    async def let_go(self, items: Sequence[Item]) -> None:
+        if self._has_progressed:
+            await self._save()
+        self._saved.journal.values.forget(item.json for item in items)
 
     def start_apart(self, plan: Plan, scene: Scene) -> bool:
         execution = scene.execution

@@ -1,11 +1,11 @@
 """Applies a `Change`. Every write to an execution goes through the one check here."""
 
-import sys
 import time
 
 from msgspec.structs import asdict
 from sqlalchemy import BigInteger, Connection, bindparam, insert, update
 
+from taskcell_engine.compression import compress
 from taskcell_engine.store.database import Database
 from taskcell_engine.store.records import Change, Dispatch, Firing, Summary, Superseded, Version
 from taskcell_engine.store.schema import (
@@ -18,11 +18,6 @@ from taskcell_engine.store.schema import (
     static_data,
     workflows,
 )
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # A version is written again after this long, which tells pruning that it is still in use.
 VERSION_FRESH_SECONDS = 3600
@@ -44,10 +39,6 @@ _UPDATE_ROW = (
 _INSERT_ENTRY = insert(journal)
 
 
-def decompress(entry: bytes) -> bytes:
-    return zstd.decompress(entry)
-
-
 class Changes:
     """`apply` is for the writer's thread."""
 
@@ -64,7 +55,7 @@ class Changes:
         dispatches = dispatch is not None and row.status == "queued"
         _write_row(connection, change.before, row, lease_ms if row.owner or dispatches else None)
         if change.entry is not None:
-            entry = zstd.compress(change.entry, 1)
+            entry = compress(change.entry)
             values = {"execution_id": row.id, "position": row.entries - 1, "entry": entry}
             connection.execute(_INSERT_ENTRY, values)
         for key, content in change.files.items():

@@ -10,7 +10,8 @@ from sqlalchemy import Connection, Select, exists, func, or_, select, update
 
 from taskcell_engine.state import Status
 from taskcell_engine.store import pruning
-from taskcell_engine.store.changes import Changes, decompress
+from taskcell_engine.compression import decompress
+from taskcell_engine.store.changes import Changes
 from taskcell_engine.store.database import Database
 from taskcell_engine.store.presence import Presence
 from taskcell_engine.store.records import (
