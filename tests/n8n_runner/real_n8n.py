@@ -63,6 +63,11 @@ def test_an_accident_fails_only_its_own_task(n8n, name):
         assert [neighbour.result() for neighbour in running] == [[{"ok": True}]] * 4
 
 
+@pytest.mark.parametrize("language", ["javascript", "python"])
+def test_a_forgotten_return_is_explained(n8n, language):
+    assert "return items" in n8n.failure_of(n8n.publish(script("Forget", "x = 1", language)))
+
+
 def test_nothing_leaks_from_one_workflow_to_another(n8n):
     leave = "globalThis.left = Buffer.left = Object.prototype.left = DateTime.left = 1; return {}"
     n8n.publish(script("Leave", leave))()

@@ -33,8 +33,8 @@ def test_all_items_are_left_for_n8n_to_check_and_pair(n8n, language, code):
 
 def test_null_is_no_items_but_a_forgotten_return_is_for_n8n_to_refuse(n8n):
     assert n8n.run("return null").result == []
-    assert n8n.run("items").result is None
-    assert n8n.run("return None", "python").result is None
+    assert n8n.run("items").done == {}
+    assert n8n.run("return None", "python").done == {}
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,11 @@ def test_an_items_json_need_not_be_an_object(n8n, language, code):
     values = [7, "a", [1], None]
     task = n8n.run(code, language, mode=EACH, chain={"Start": items(*values)})
     assert task.json == [{"seen": [value, value]} for value in values]
+
+
+def test_another_nodes_item_keeps_its_error(n8n):
+    failed = [{"json": {}, "pairedItem": 0, "error": {"httpCode": "404"}}, {"json": {}}]
+    assert n8n.run("return $('Get').all()", chain={"Get": failed}).result == failed
 
 
 def test_a_workflow_may_be_as_untidy_as_n8n_allows(n8n):

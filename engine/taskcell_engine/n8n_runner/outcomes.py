@@ -25,11 +25,12 @@ class _Item(Struct, rename="camel", omit_defaults=True, gc=False):
     binary: Raw = Raw()
 
 
-def output_of(task: Task, result: Result) -> object:
+def of_script(task: Task, result: Result) -> JsonObject:
     """Raises the task's error, unless its node continues past it."""
-    return (
-        _caught(task, result.error) if result.error else _shifted(result.output, task.first_index)
-    )
+    if result.error:
+        return {"result": _caught(task, result.error)}
+    # n8n explains a missing result, such as a forgotten `return` gives, but trips over a null one.
+    return {} if result.output == b"null" else {"result": _shifted(result.output, task.first_index)}
 
 
 def _shifted(output: bytes, first_index: int) -> object:

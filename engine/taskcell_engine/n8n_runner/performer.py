@@ -56,10 +56,10 @@ class Performer:
     async def _complete(self, task: Task) -> JsonObject:
         calls = WorkflowCalls(task, self._settings.auth_token, self._handover.take(task))
         result = await self._run(task, calls)
-        output = outcomes.output_of(task, result)
+        outcome = outcomes.of_script(task, result)
         if calls.history:
             self._handover.leave(task, calls.history)
-        return {"result": output, **calls.changes()}
+        return outcome | calls.changes()
 
     async def _run(self, task: Task, calls: WorkflowCalls) -> Result:
         functions = {} if task.is_bare else calls.functions() | helper_functions(task.channel)

@@ -9,11 +9,20 @@ from taskcell_engine.items import Binary, Item, JsonObject, Link, Pairing, Sourc
 from taskcell_engine.n8n_runner.messages import Origin
 from taskcell_engine.state import Ports, RunRecord
 
+_ABSENT = Raw()
+
 
 class _Item(Struct, rename="camel", gc=False):
     json: Raw = Raw(b"{}")
-    binary: Raw = Raw()
+    binary: Raw = _ABSENT
     paired_item: Any = None
+    error: Raw = _ABSENT
+
+
+class _FailedItem(Item, frozen=True, gc=False):
+    """From a node that continued past an error."""
+
+    error: Raw = _ABSENT
 
 
 class _Link(Struct, rename="camel", gc=False):
@@ -56,15 +65,16 @@ def _record(run: _Run) -> RunRecord:
 
 
 def _items(stored: list[_Item]) -> list[Item]:
+    return list(map(_item, stored))
+
+
+def _item(stored: _Item) -> Item:
     # Lineage never looks inside an item's data or files, so they reach the script unparsed.
-    return [
-        Item(
-            cast(JsonObject, item.json),
-            cast(dict[str, Binary], item.binary) or None,
-            _pairing(item.paired_item),
-        )
-        for item in stored
-    ]
+    json, binary = cast(JsonObject, stored.json), cast(dict[str, Binary], stored.binary) or None
+    paired = _pairing(stored.paired_item)
+    if stored.error:
+        return _FailedItem(json, binary, paired, stored.error)
+    return Item(json, binary, paired)
 
 
 def _pairing(paired: object) -> Pairing:
