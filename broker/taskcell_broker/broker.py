@@ -252,6 +252,7 @@ class Broker:
             job.patience.cancel()
         self._scheduler.end(job, now, result.usage.cpu_seconds)
         del self._jobs[job.id]
+        job.order = Order()  # frees its items before the result is copied
         job.caller.on_finished(job, result)
         job.share.record(result)
         for observe in self.observers:

@@ -3,10 +3,13 @@
 import ctypes
 import gc
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_TRIM_SECONDS = 2
 
 
 @contextmanager
@@ -21,10 +24,19 @@ def loading() -> Iterator[None]:
 
 
 def keep_freed_buffers() -> None:
-    """glibc would hand each large message's pages back, and faulting them in doubles its cost."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 96 << 20)
+    """Faulting in new pages doubles the cost of a large message, so they are kept for a while."""
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "malloc_trim"):  # only glibc has these
+        return
+    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    libc.mallopt(_M_TRIM_THRESHOLD, 96 << 20)
+
+    def trim_now_and_then() -> None:
+        while True:
+            time.sleep(_TRIM_SECONDS)
+            libc.malloc_trim(0)
+
+    threading.Thread(target=trim_now_and_then, name="trim", daemon=True).start()
 
 
 def collect_seldom() -> None:

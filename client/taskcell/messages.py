@@ -18,17 +18,15 @@ MODES = {"all_items": pb.MODE_ALL_ITEMS, "each_item": pb.MODE_EACH_ITEM, "value"
 VERDICTS = {pb.Verdict.Value(f"VERDICT_{verdict.name}"): verdict for verdict in Verdict}
 
 
-def task_message(code: str, items: bytes, options: Options) -> pb.Task:
+def fill_task(task: pb.Task, code: str, items: bytes, options: Options) -> None:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    task = pb.Task(
-        language=_choose("language", options.get("language", "python"), LANGUAGES),
-        mode=_choose("mode", options.get("mode", "all_items"), MODES),
-        items=items,
-        context=codec.encode_input("context", options.get("context") or b""),
-        continue_on_error=options.get("continue_on_error", False),
-        leave_unpaired=options.get("leave_unpaired", False),
-    )
+    task.language = _choose("language", options.get("language", "python"), LANGUAGES)
+    task.mode = _choose("mode", options.get("mode", "all_items"), MODES)
+    task.items = items
+    task.context = codec.encode_input("context", options.get("context") or b"")
+    task.continue_on_error = bool(options.get("continue_on_error"))
+    task.leave_unpaired = bool(options.get("leave_unpaired"))
     try:
         task.code = code
         task.isolation_key = options.get("isolation_key", "")
@@ -38,7 +36,6 @@ def task_message(code: str, items: bytes, options: Options) -> pb.Task:
         raise InvalidInput("the code or isolation key holds half of a surrogate pair") from None
     if limits := options.get("limits"):
         _set_limits(task.limits, limits)
-    return task
 
 
 def _choose(what: str, name: str, choices: Mapping[str, T]) -> T:

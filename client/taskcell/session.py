@@ -25,6 +25,7 @@ from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, TaskEvent
 
 _METHOD = "/taskcell.v1.BrokerService/Session"
+_LARGE_BYTES = 16 << 20
 _STATUS_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
@@ -50,7 +51,8 @@ class Session:
 
     async def run(self, code: str, items: bytes, options: Options) -> Result:
         task_id, on_log = next(self._ids), options.get("on_log")
-        self._submit(task_id, messages.task_message(code, items, options), live_logs=bool(on_log))
+        if self._outbox.put_encoded(_submission(task_id, code, items, options)) > _LARGE_BYTES:
+            self._outbox.put(SessionRequest())  # gRPC keeps the last message that it sent
         outcome = asyncio.get_running_loop().create_future()
         pending = self._pending[task_id] = _Pending(outcome, options.get("functions", {}), on_log)
         try:
@@ -65,26 +67,14 @@ class Session:
             if not (self.takes_tasks or self._pending):
                 self._outbox.close()
 
-    def _submit(self, task_id: int, task: pb.Task, *, live_logs: bool) -> None:
-        # gRPC would end the whole stream, and so every other task, over one message too large.
-        if (size := task.ByteSize()) > MAX_PAYLOAD_BYTES:
-            raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
-        request = SessionRequest()
-        submit = request.events.add().submit
-        submit.task_id, submit.live_logs = task_id, live_logs
-        submit.task.CopyFrom(task)
-        submit.task.nested = answering_host_call.get()
-        self._outbox.put(request)
-
     async def _receive(self) -> None:
         reason: TaskcellError = BrokerUnavailable("the connection to the broker was closed")
         stream: grpc.aio.StreamStreamMultiCallable[bytes, SessionResponse]
         stream = self._channel.stream_stream(_METHOD, None, SessionResponse.FromString)
         try:
             call = stream(self._outbox.batches(), metadata=authorization(self._endpoint))
-            async for response in call:
-                for event in response.events:
-                    self._handle(event)
+            while self._handle_all(await call.read()):
+                pass
         except grpc.aio.AioRpcError as failure:
             reason = error_of(failure, self._endpoint)
         finally:
@@ -93,6 +83,14 @@ class Session:
             for task_id in list(self._pending):
                 self._fail(task_id, reason)
             await self._channel.close(None)
+
+    def _handle_all(self, response: object) -> bool:
+        """False at the end of the stream. Unlike `async for`, this keeps no response."""
+        if not isinstance(response, SessionResponse):
+            return False
+        for event in response.events:
+            self._handle(event)
+        return True
 
     def _handle(self, event: TaskEvent) -> None:
         match event.WhichOneof("kind"):
@@ -142,3 +140,16 @@ class Session:
     def _fail(self, task_id: int, error: BaseException) -> None:
         if (pending := self._pending.get(task_id)) and not pending.outcome.done():
             pending.outcome.set_exception(error)
+
+
+def _submission(task_id: int, code: str, items: bytes, options: Options) -> bytes:
+    request = SessionRequest()
+    submit = request.events.add().submit
+    submit.task_id, submit.live_logs = task_id, bool(options.get("on_log"))
+    messages.fill_task(submit.task, code, items, options)
+    submit.task.nested = answering_host_call.get()
+    encoded = request.SerializeToString()
+    # gRPC would end the whole stream, and so every other task, over one message too large.
+    if (size := len(encoded)) > MAX_PAYLOAD_BYTES:
+        raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
+    return encoded

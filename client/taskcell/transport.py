@@ -72,7 +72,9 @@ class Outbox:
 
     def put(self, message: Message) -> int:
         """Returns its size."""
-        encoded = message.SerializeToString()
+        return self.put_encoded(message.SerializeToString())
+
+    def put_encoded(self, encoded: bytes) -> int:
         self._encoded.append(encoded)
         self._changed.set()
         return len(encoded)

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -72,7 +73,7 @@ class Runner:
         self._pool = Pool(runtimes, idle_bytes=self.hello.memory_mib * MIB // 4)
         self._language_layer = settings.language_layer
         self._jobs: dict[int, _Job] = {}
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: set[asyncio.Task[RunnerEvent]] = set()
         self._load: Counter[str] = Counter()
 
     def warm_up(self, memory_mib: int) -> None:
@@ -93,7 +94,7 @@ class Runner:
                 job = self._jobs[order.assign.task_id] = _Job(order.assign, report)
                 running = asyncio.create_task(self._carry_out(job))
                 self._running.add(running)
-                running.add_done_callback(self._running.discard)
+                running.add_done_callback(partial(self._conclude, report))
             case "host_reply":
                 if (asker := self._jobs.get(order.host_reply.task_id)) and asker.supervisor:
                     asker.supervisor.conversation.reply(order.host_reply)
@@ -111,7 +112,13 @@ class Runner:
         await self.cancel_all()
         await self._pool.close()
 
-    async def _carry_out(self, job: _Job) -> None:
+    def _conclude(self, report: Report, running: asyncio.Task[RunnerEvent]) -> None:
+        """By now the task's items and the cell's frames have been freed."""
+        self._running.remove(running)
+        if not running.cancelled():
+            report(running.result())
+
+    async def _carry_out(self, job: _Job) -> RunnerEvent:
         assign, began = job.assign, time.monotonic()
         self._load[assign.tenant] += 1
         event = RunnerEvent()
@@ -136,7 +143,7 @@ class Runner:
         _account(result, job.supervisor, began)
         del self._jobs[assign.task_id]
         self._load[assign.tenant] -= 1
-        job.report(event)
+        return event
 
     async def _run(self, job: _Job) -> pb.Result:
         owner = self._pool.owner_of(job.assign)

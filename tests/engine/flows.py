@@ -102,6 +102,7 @@ class Ran:
     """A finished execution. Where no node is named, the last one that ran is meant."""
 
     def __init__(self, scene):
+        self.scene = scene
         self.execution = scene.execution
         self.binaries = scene.binaries
         self.status = scene.execution.status

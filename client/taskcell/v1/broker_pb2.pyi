@@ -65,7 +65,7 @@ Global___RunResponse: _TypeAlias = RunResponse  # noqa: Y015
 
 @_typing.final
 class SessionRequest(_message.Message):
-    """One or more events, handled in order. Sending several at once saves CPU."""
+    """Any number of events, handled in order. Sending several at once saves CPU."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
