@@ -108,9 +108,9 @@ class TenantBroker(BrokerProcess):
         self._clients.append(Client(self.address, token=token, **options))
         return self._clients[-1]
 
-    def runner(self, *arguments, token="runner", ready="connected"):
-        env = {"TASKCELL_TOKEN": token}
-        return Service("runner", "--broker", self.address, *arguments, ready=ready, env=env)
+    def runner(self, *arguments, token="runner", ready="connected", **options):
+        options["env"] = {"TASKCELL_TOKEN": token}
+        return Service("runner", "--broker", self.address, *arguments, ready=ready, **options)
 
     def reload(self, text):
         count = len(self.events("configuration"))

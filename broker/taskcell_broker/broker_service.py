@@ -1,11 +1,10 @@
 """BrokerService, as broker.proto describes it."""
 
-import math
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import anyio
 import grpc
-from google.protobuf.message import DecodeError
 
 from taskcell.v1.broker_pb2 import (
     GetStatusRequest,
@@ -15,15 +14,15 @@ from taskcell.v1.broker_pb2 import (
     SessionRequest,
     Submit,
 )
-from taskcell_broker.admission import Refusal, invalid
+from taskcell_broker import calls
+from taskcell_broker.admission import Refusal
 from taskcell_broker.broker import Broker
 from taskcell_broker.callers import SessionCaller, UnaryCaller
+from taskcell_broker.calls import Context
 from taskcell_broker.config import Principal
-from taskcell_broker.gate import Context, Gate
+from taskcell_broker.gate import Gate
 
 NAME = "taskcell.v1.BrokerService"
-
-M = TypeVar("M", RunRequest, SessionRequest)
 
 
 class BrokerService:
@@ -53,10 +52,10 @@ class BrokerService:
             try:
                 await self._run_one(principal, context)
             except Refusal as refusal:
-                _end_with(refusal, context)
+                calls.end_with(refusal, context)
 
     async def _run_one(self, principal: Principal, context: Context) -> None:
-        request = await _read(RunRequest, context) or RunRequest()
+        request = await calls.read(RunRequest, context) or RunRequest()
         caller = UnaryCaller(self._broker)
         job = self._broker.admit(principal, Submit(task=request.task), caller)
         del request  # quotas count one copy of a queued task
@@ -65,13 +64,14 @@ class BrokerService:
         try:
             response = RunResponse(result=await caller.result).SerializeToString()
             job.share.unread_bytes += len(response)
-            await context.write(response)
+            await calls.write(context, response)
         finally:
             job.share.unread_bytes -= len(response)
             self._broker.cancel(job)
             self._broker.dispatch()
 
     async def _session(self, _: object, context: Context) -> None:
+        await calls.send_headers(context)
         async with self._gate.entered(context) as principal:
             account = self._broker.accounts[principal.tenant or ""]
             session = SessionCaller(self._broker, principal, account)
@@ -87,36 +87,19 @@ class BrokerService:
             return self._broker.status(principal)
 
 
-async def _read(kind: type[M], context: Context) -> M | None:
-    """None once the caller has closed its side."""
-    encoded = await context.read()
-    try:
-        return kind.FromString(encoded) if isinstance(encoded, bytes) else None
-    except DecodeError:
-        raise invalid(f"the message is not a valid {kind.__name__}") from None
-
-
 async def _converse(session: SessionCaller, context: Context) -> None:
     async def write() -> None:
-        await session.write_all(context.write)
+        await session.write_all(partial(calls.write, context))
         both.cancel_scope.cancel()
 
     async with anyio.create_task_group() as both:
         both.start_soon(write)
         try:
-            while request := await _read(SessionRequest, context):
+            while request := await calls.read(SessionRequest, context):
                 await session.handle(request)
                 del request  # else an idle stream would keep it
         except Refusal as refusal:
-            _end_with(refusal, context)
+            calls.end_with(refusal, context)
             both.cancel_scope.cancel()
         else:
             session.end_requests()
-
-
-def _end_with(refusal: Refusal, context: Context) -> None:
-    """`context.abort` would keep the refused request in a cycle, until the next collection."""
-    context.set_code(refusal.code)
-    context.set_details(str(refusal))
-    if pushback := math.ceil(refusal.retry_after * 1000):
-        context.set_trailing_metadata((("grpc-retry-pushback-ms", str(pushback)),))

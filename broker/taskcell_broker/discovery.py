@@ -5,7 +5,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from taskcell_broker import broker_service, runner_service
-from taskcell_broker.gate import Context
+from taskcell_broker.calls import Context
 from taskcell_broker.server import Server
 
 _Status = health_pb2.HealthCheckResponse

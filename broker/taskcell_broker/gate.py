@@ -8,9 +8,8 @@ from typing import Any
 import anyio
 import grpc
 
+from taskcell_broker.calls import Context
 from taskcell_broker.config import Principal, digest
-
-Context = grpc.aio.ServicerContext[Any, Any]
 
 _ENTITLED: dict[str, tuple[str, Callable[[Principal], bool]]] = {
     "/taskcell.v1.BrokerService/Run": ("a tenant's", lambda p: p.tenant is not None),

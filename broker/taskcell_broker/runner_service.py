@@ -8,8 +8,10 @@ import grpc
 
 from taskcell.transport import SILENCE_SECONDS, Outbox
 from taskcell.v1.runner_pb2 import ConnectRequest, ConnectResponse, Order, RunnerEvent
+from taskcell_broker import calls
 from taskcell_broker.broker import Broker
-from taskcell_broker.gate import Context, Gate
+from taskcell_broker.calls import Context
+from taskcell_broker.gate import Gate
 
 log = logging.getLogger("taskcell.broker")
 
@@ -35,7 +37,7 @@ class RunnerService:
 
         async def write() -> None:
             async for batch in outbox.batches(with_heartbeats=True):
-                await context.write(batch)
+                await calls.write(context, batch)
             both.cancel_scope.cancel()
 
         self._outboxes.add(outbox)

@@ -6,7 +6,7 @@ import sys
 import grpc
 import pytest
 
-from taskcell import Client
+from taskcell import BrokerUnavailable, Client
 from taskcell.v1 import task_pb2 as pb
 from tests.broker.wire import Wire, status_of
 from tests.services import BrokerProcess, Service, TenantBroker, eventually, is_alive
@@ -70,11 +70,14 @@ def test_reruns_are_bounded(broker, stream):
 
 
 def test_a_silent_runner_is_given_up_and_comes_back_without_a_second_answer():
-    quick = "import taskcell.transport as t; t.SILENCE_SECONDS = 5; import taskcell_cli.__main__"
-    command = [sys.executable, "-c", quick]
+    def command_with(setting):
+        program = f"import taskcell.transport as t; t.{setting}; import taskcell_cli.__main__"
+        return [sys.executable, "-c", program]
+
+    impatient = command_with("SILENCE_SECONDS = 2")
     with (
-        TenantBroker({"a": ""}, "--no-runner", command=command) as broker,
-        broker.runner() as runner,
+        TenantBroker({"a": ""}, "--no-runner", command=impatient) as broker,
+        broker.runner(command=command_with("_HEARTBEAT_SECONDS = 0.1")) as runner,
         Wire(broker, "a") as wire,
     ):
         stream = wire.session()
@@ -133,6 +136,15 @@ def test_sigterm_drains_a_broker():
         stream.send(host_reply=pb.HostReply(task_id=1, call_id=call.call_id, value=b"1"))
         assert [event.finished.result.output for event in stream.events] == [b"1"]
         assert broker.process.wait(30) == 0
+
+
+def test_a_client_that_a_draining_broker_keeps_refusing_finds_it_unavailable():
+    with TenantBroker({"a": ""}) as broker, Wire(broker, "a") as wire:
+        wire.session().start_endless(1)
+        broker.process.terminate()
+        eventually(lambda: wire.status().draining)
+        with pytest.raises(BrokerUnavailable, match="shutting down"):
+            broker.client("a", retry_seconds=0).run("return []")
 
 
 def test_a_second_signal_ends_a_broker_with_every_task_answered():

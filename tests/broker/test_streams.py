@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from taskcell.v1 import task_pb2 as pb
-from taskcell.v1.broker_pb2 import CallerEvent, RunRequest, Submit
+from taskcell.v1.broker_pb2 import CallerEvent, RunRequest, SessionRequest, Submit
 from taskcell_broker.broker_service import NAME
 from tests.broker.wire import ENDLESS, Wire, status_of, task
 from tests.services import TenantBroker, eventually
@@ -134,6 +134,20 @@ def test_a_refusal_leaves_the_stream_open_but_a_repeated_number_ends_it(wire):
     stream.submit(1, "return 1")
     with pytest.raises(grpc.RpcError, match="number is taken"):
         next(stream.events)
+
+
+def test_a_stream_that_ends_during_a_write_gets_its_status_and_logs_no_fault(broker, wire):
+    refused, endless = (CallerEvent(submit=Submit(task=t)) for t in (pb.Task(), task(ENDLESS)))
+    for count in range(0, 70, 5):
+        events = [*[refused] * count, endless, endless]
+        call = wire.stub.Session(iter([SessionRequest(events=events)]), 30, wire.metadata)
+        with pytest.raises(grpc.RpcError, match="number is taken"):
+            list(call)
+        abandoned = wire.session()
+        abandoned.send_together([refused] * 500)
+        next(abandoned.events)
+        abandoned.call.cancel()
+    assert "Traceback" not in broker.log
 
 
 def test_a_slow_reader_stalls_only_itself_and_loses_nothing(broker, wire):

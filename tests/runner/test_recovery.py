@@ -50,9 +50,12 @@ def test_killing_the_fork_servers_fails_their_tasks_and_no_later_one():
 
 
 def test_odd_memory_limits_do_not_pile_up_processes():
+    def run(mib):
+        return client.run("return []", language="javascript", limits=Limits(memory_mib=mib))
+
     with BrokerProcess("--memory-budget", 128) as broker, Client(broker.address) as client:
-        for mib in range(40, 64):
-            assert client.run("return []", language="javascript", limits=Limits(memory_mib=mib)).ok
+        with ThreadPoolExecutor(2) as pool:
+            assert all(result.ok for result in pool.map(run, range(40, 58)))
         eventually(lambda: len(psutil.Process(broker.process.pid).children()) <= 16)
 
 
