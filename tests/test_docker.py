@@ -33,6 +33,15 @@ def token_in(path):
     return path.read_text().strip().removeprefix("TASKCELL_TOKEN=")
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+def test_the_certificate_can_be_for_an_ip_address(tmp_path, host):
+    script = shutil.copy(ROOT / "docker/make-secrets", tmp_path)
+    env = {**os.environ, "TASKCELL": "true"}
+    subprocess.run([script, host], env=env, check=True, capture_output=True)
+    check = ["openssl", "x509", "-in", tmp_path / "secrets/broker/cert.pem", "-checkip", host]
+    assert "does match" in subprocess.check_output(check, text=True)
+
+
 def test_the_image_is_not_root_and_installs_extras_that_exist():
     assert re.findall(r"^USER (\d+)", DOCKERFILE, re.MULTILINE) == ["10001"]
     assert json.loads(re.search(r"^ENTRYPOINT (.*)", DOCKERFILE, re.MULTILINE)[1]) == ["taskcell"]

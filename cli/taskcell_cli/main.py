@@ -57,7 +57,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except TaskcellError as error:
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (TaskcellError, OSError) as error:  # such as a full disk, or no temporary folder
             click.secho(f"Error: {harmless(str(error))}", fg="red", err=True)
             is_callers_fault = isinstance(error, InvalidInput | Unauthorized)
             sys.exit(Exit.BAD_INPUT if is_callers_fault else Exit.FAULT)

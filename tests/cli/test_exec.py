@@ -1,6 +1,9 @@
 import json
+import subprocess
 
 import pytest
+
+from tests.services import TASKCELL
 
 pytestmark = pytest.mark.usefixtures("broker_env")
 
@@ -81,3 +84,10 @@ def test_an_absent_broker_exits_with_4(execute, tmp_path, monkeypatch):
     done = execute("a.py", "return []", "--broker", f"unix:{tmp_path}/absent")
     assert done.returncode == 4
     assert "no connection to the broker" in done.stderr
+
+
+def test_output_that_cannot_be_written_exits_with_4(tmp_path):
+    (script := tmp_path / "a.py").write_text("return []")
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([*TASKCELL, "exec", script], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (4, b"Error: [Errno 28] No space left on device\n")
