@@ -1,5 +1,7 @@
 """Scripts that go wrong, each with what its error must say."""
 
+SPIN = "import os\nprint('spinning in', os.getpid())\nwhile True: pass"
+
 ACCIDENTS = {
     "javascript loop": ("javascript", "for (;;);", "time limit"),
     "javascript heap": (

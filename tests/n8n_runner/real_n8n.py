@@ -1,6 +1,6 @@
 """The real n8n as the engine, and taskcell as its only runner. test_real_n8n.py starts this."""
 
-import contextlib
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.n8n_runner.accidents import ACCIDENTS
+from tests.n8n_runner.accidents import ACCIDENTS, SPIN
 from tests.n8n_runner.double import EACH, TOKEN, start_runner
 from tests.n8n_runner.installed import BROKER_PORT, URL, node, running_n8n, script
 from tests.services import eventually, is_alive
@@ -36,15 +36,6 @@ def count(total):
 def nap(seconds):
     code = f"console.log('napping'); await new Promise(r => setTimeout(r, {seconds}e3));"
     return script("Nap", code + "return {ok: true}")
-
-
-def deprioritised(runner):
-    """The cells of scripts that have kept a core busy."""
-    cells = []
-    for process in runner.descendants():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            cells += [process] if process.nice() == 19 else []
-    return cells
 
 
 def naps(n8n):
@@ -153,12 +144,11 @@ def test_the_ai_code_tool(n8n, parameters):
 
 
 def test_stopping_an_execution_kills_its_script(n8n, runner):
-    run = n8n.publish(script("Spin", "print('napping')\nwhile True: pass", "python"))
-    before = naps(n8n)
+    run = n8n.publish(script("Spin", SPIN, "python"))
     with ThreadPoolExecutor(1) as pool:
         pool.submit(run)
-        eventually(lambda: naps(n8n) > before)
-        [cell] = eventually(lambda: deprioritised(runner))
+        printed = eventually(lambda: re.search(r"spinning in (\d+)", n8n.log.read_text()))
+        cell = psutil.Process(int(printed[1]))
         n8n.stop_execution(run)
         eventually(lambda: not is_alive(cell), TASK_SECONDS / 2)
 

@@ -3,11 +3,12 @@
 import signal
 import urllib.request
 
+import psutil
 import pytest
 
-from tests.n8n_runner.accidents import ACCIDENTS
+from tests.n8n_runner.accidents import ACCIDENTS, SPIN
 from tests.n8n_runner.double import TOKEN, Double, Task, start_runner
-from tests.services import TenantBroker, eventually
+from tests.services import TenantBroker, eventually, is_alive
 
 FOR_EVER = "console.log('started'); await new Promise(r => setTimeout(r, 1e6))"
 FINE = "return [{ok: true}]"
@@ -61,6 +62,13 @@ def test_a_message_that_cannot_be_read_fails_only_its_task(n8n):
     head = f'{{"type":"broker:tasksettings","taskId":"{task.id}","settings":{{"items":'
     n8n.send_text(head + "[" * 100_000 + "]" * 100_000 + "}}")
     assert "nested too deeply" in task.error["message"]
+
+
+def test_cancelling_kills_the_script(n8n):
+    task = n8n.run(SPIN, "python")
+    cell = psutil.Process(int(eventually(lambda: task.logs)[0].split()[-1]))
+    n8n.send("taskcancel", taskId=task.id, reason="stopped")
+    eventually(lambda: not is_alive(cell))
 
 
 def test_slots_are_kept_to_and_cancelling_frees_them(own_n8n, broker_env):
