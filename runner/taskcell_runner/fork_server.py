@@ -22,6 +22,7 @@ _START = (
 )
 # These act while libraries load, and are cleared before the first fork.
 _ENVIRONMENT = {
+    "LD_BIND_NOW": "1",  # else each cell would look up the same symbols
     "MALLOC_ARENA_MAX": "1",  # each further arena takes 64 MiB of a task's address space
     "OPENBLAS_NUM_THREADS": "1",  # its pool of threads does not survive a fork
     "TZ": "UTC",

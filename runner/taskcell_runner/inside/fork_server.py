@@ -9,6 +9,7 @@ import struct
 import sys
 from collections.abc import Callable
 from functools import partial
+from types import ModuleType
 from typing import NoReturn
 
 from taskcell_runner.inside import libc
@@ -43,6 +44,9 @@ def main() -> None:
 
 def _prepare_python(blueprint: Blueprint) -> Callable[[], None]:
     sys.meta_path.append(PackageFinder(blueprint["modules"], blueprint["distributions"]))
+    # This part goes unused, and imports `random`, which is reseeded in every fork.
+    unused = sys.modules["RestrictedPython.Utilities"] = ModuleType("Utilities")
+    vars(unused)["utility_builtins"] = {}
     from taskcell_runner.inside.python import cell
 
     cell.preload(blueprint["preload"])

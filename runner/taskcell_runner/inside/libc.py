@@ -7,12 +7,14 @@ from typing import TypeAlias
 _Pointer: TypeAlias = "bytes | ctypes.Array[ctypes.c_char] | ctypes.Array[ctypes.c_char_p] | None"
 
 _libc = ctypes.CDLL(None, use_errno=True)
+# Looked up once, in the fork server, and not in each cell.
+_FUNCTIONS = {name: _libc[name] for name in ("capget", "capset", "execve", "prctl", "syscall")}
 
 
 def call(function: str, *arguments: "int | _Pointer") -> int:
     """Call a C function that sets errno, without holding the GIL."""
     words = [ctypes.c_long(a) if isinstance(a, int) else a for a in arguments]
-    result: int = getattr(_libc, function)(*words)
+    result: int = _FUNCTIONS[function](*words)
     if result == -1:
         code = ctypes.get_errno()
         raise OSError(code, f"{function}: {os.strerror(code)}")

@@ -82,10 +82,18 @@ for _kind in _ORDINARY.split():
     setattr(_Policy, f"visit_{_kind}", _Policy.node_contents_visit)
 
 
+_policy = _Policy()
+# `visit` builds each method's name, which in a new fork costs a page fault for every node.
+_VISITORS = {
+    kind: getattr(_policy, f"visit_{name}", _policy.generic_visit)
+    for name, kind in vars(ast).items()
+    if isinstance(kind, type) and name == kind.__name__
+}
+
+
 def check(syntax: Syntax) -> None:
-    visit = _Policy().visit
     for node in syntax.nodes:
-        visit(node)
+        _VISITORS[type(node)](node)
 
 
 def _guard(access: Callable[..., object]) -> Callable[..., object]:

@@ -7,6 +7,7 @@ import posix
 import sys
 from collections.abc import Collection, Coroutine
 from importlib import import_module
+from itertools import product
 from types import CoroutineType, FunctionType, ModuleType
 
 from . import api, compiler, dotted, policy
@@ -25,9 +26,19 @@ _ADAPTERS = {
     "sqlite3": ".sqlite",
 }
 
-# `site` is not loaded, and it is what defines `exit` and `quit`.
-_BUILTINS = vars(builtins) | compiler.SUPPORT | {"exit": sys.exit, "quit": sys.exit}
-_DOTTED_BUILTINS = {"getattr": dotted.read, "hasattr": dotted.has, "setattr": dotted.write}
+
+def _make_builtins(has_dot_access: bool, language_layer: bool) -> dict[str, object]:
+    # `site` is not loaded, and it is what defines `exit` and `quit`.
+    names = vars(builtins) | compiler.SUPPORT | {"exit": sys.exit, "quit": sys.exit}
+    if has_dot_access:
+        names.update(getattr=dotted.read, hasattr=dotted.has, setattr=dotted.write)
+    if language_layer:
+        policy.restrict(names)
+    return names
+
+
+# Made in the fork server, as a copy in each cell would write to the page of every builtin.
+_BUILTINS = {choices: _make_builtins(*choices) for choices in product((False, True), repeat=2)}
 
 
 class Program:
@@ -51,11 +62,10 @@ class Program:
         provided = syntax.read & {*self._globals, *self._builders}
         self._script = compiler.compile_script(syntax, provided)
 
-        names = _BUILTINS | _DOTTED_BUILTINS if self._script.has_dot_access else _BUILTINS.copy()
-        if language_layer:
-            policy.restrict(names)
-            names["__import__"] = ImportGuard(packages)
+        names = _BUILTINS[self._script.has_dot_access, language_layer]
         self._globals["__builtins__"] = names
+        if language_layer:
+            names["__import__"] = ImportGuard(packages)
         # Left to the kernel, `system` would only return a status that scripts tend to ignore.
         os.system = refuse_programs if language_layer else posix.system
 
