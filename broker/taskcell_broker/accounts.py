@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import TenantStatus
 from taskcell_broker.admission import RateLimit, invalid, over_quota
-from taskcell_broker.config import MIB
+from taskcell_broker.config import MIB, Tenant
 from taskcell_broker.ledger import Share
 from taskcell_broker.lifecycle import State
 
@@ -18,6 +18,12 @@ class Account(Share):
     rate: RateLimit = field(default_factory=RateLimit)
     failed: int = 0
     cpu_seconds: float = 0
+
+    def configure(self, tenant: Tenant, now: float) -> None:
+        self.charge(0, now)
+        if tenant.tasks_per_second != self.tenant.tasks_per_second:
+            self.rate = RateLimit()
+        self.tenant = tenant
 
     def check_quotas(self, size: int, now: float, *, broker_is_full: bool) -> None:
         """Raises `Refusal`. A task that passes has been counted against the rate."""

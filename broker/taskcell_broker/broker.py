@@ -52,8 +52,7 @@ class Broker:
             for name, tenant in config.tenants.items()
         }
         for name, account in self.accounts.items():
-            account.charge(0, time.monotonic())
-            account.tenant = config.tenants[name]
+            account.configure(config.tenants[name], time.monotonic())
         self._scheduler.is_shared = len(self.accounts) > 1
         largest = max(tenant.limits.memory_mib for tenant in config.tenants.values())
         self._scheduler.usual_mib = min(largest, Ceilings().memory_mib)
@@ -143,10 +142,10 @@ class Broker:
         kind = event.WhichOneof("kind")
         if kind == "draining":
             worker.is_draining = True
-        elif (
-            kind and kind != "hello" and (task_id := getattr(event, kind).task_id) in worker.tickets
-        ):
-            self._hear_of(self._jobs[task_id], event, kind)
+        elif kind in ("finished", "logs", "host_call"):
+            task_id = getattr(event, kind).task_id
+            if task_id in worker.tickets:
+                self._hear_of(self._jobs[task_id], event, kind)
         if worker.is_draining and not worker.tickets and worker in self._orders:
             self._orders[worker](Order(drained=Drained()))
         self.dispatch()

@@ -1,7 +1,7 @@
 """Prometheus metrics, by tenant."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import (
     CollectorRegistry,
@@ -23,6 +23,11 @@ from taskcell_broker.server import CannotListen
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60)
 _BYTES = [MIB << power for power in range(4, 13)]
+_TASK_GAUGES = {
+    "queued": "Tasks in the queue",
+    "running": "Tasks that are running",
+    "waiting": "Tasks that wait for a host reply",
+}
 
 
 class Metrics(Collector):
@@ -32,7 +37,7 @@ class Metrics(Collector):
         registry.register(self)
         ProcessCollector(registry=registry)
 
-        def histogram(name: str, about: str, buckets: list[int] | tuple[float, ...]) -> Histogram:
+        def histogram(name: str, about: str, buckets: Sequence[float]) -> Histogram:
             return Histogram(
                 name, about, ["tenant"], "taskcell", registry=registry, buckets=buckets
             )
@@ -56,8 +61,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         """Called on the HTTP server's thread."""
         status = asyncio.run_coroutine_threadsafe(self._status(), self._loop).result()
-        tenants = (("queued", "Tasks in the queue"), ("running", "Tasks that are running"))
-        for field, about in (*tenants, ("waiting", "Tasks that wait for a host reply")):
+        for field, about in _TASK_GAUGES.items():
             gauge = GaugeMetricFamily(f"taskcell_{field}_tasks", about, labels=["tenant"])
             for tenant in status.tenants:
                 gauge.add_metric([tenant.name], getattr(tenant, field))

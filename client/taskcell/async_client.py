@@ -95,6 +95,7 @@ class AsyncClient:
     async def close(self) -> None:
         """Cancel unfinished tasks, and stop the private broker if there is one."""
         self._closed = True
+        await asyncio.sleep(0)  # a receiver cancelled before it starts would fail none of its tasks
         for receiver in self._receivers:
             receiver.cancel()
         await asyncio.gather(*self._receivers, return_exceptions=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import anyio
 import grpc
 
-from taskcell import BrokerUnavailable, Unauthorized
+from taskcell import BrokerUnavailable, Refused
 from taskcell.endpoint import Endpoint
 from taskcell.transport import SILENCE_SECONDS, Outbox, authorization, error_of, open_channel
 from taskcell.v1.runner_pb2 import ConnectRequest, ConnectResponse, Draining, RunnerEvent
@@ -36,12 +36,12 @@ class Link:
         self._report(RunnerEvent(draining=Draining()))
 
     async def serve(self) -> None:
-        """Raises `Unauthorized` if no broker ever took our token; anything else is retried."""
+        """Raises `Refused` for a token or setting that has never worked; all else is retried."""
         while not self._draining.is_set():
             try:
                 await self._serve_once(self._locate())
-            except (BrokerUnavailable, Unauthorized) as error:
-                if isinstance(error, Unauthorized) and not self._has_connected:
+            except (BrokerUnavailable, Refused) as error:
+                if isinstance(error, Refused) and not self._has_connected:
                     raise
                 log.warning("not connected", extra={"reason": str(error)})
             # The broker has given our tasks to others, and will not take their results.

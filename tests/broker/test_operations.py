@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import subprocess
 import urllib.request
 
@@ -77,6 +78,15 @@ def test_tls_with_client_certificates(certificates):
         for wrong in (None, tls("server"), tls("server", "other"), tls("other", "client")):
             with pytest.raises(BrokerUnavailable):
                 broker.client("a", tls=wrong).run("return []")
+
+
+def test_a_runner_outlasts_the_replacing_of_its_tls_files(certificates, tmp_path, monkeypatch):
+    monkeypatch.setenv("TASKCELL_TLS_CA", shutil.copy(certificates / "server", tmp_path))
+    options = ["--tls-cert", certificates / "server", "--tls-key", certificates / "server.key"]
+    with TenantBroker({"a": ""}, "--no-runner", *options) as broker, broker.runner() as runner:
+        (tmp_path / "server").unlink()
+        broker.process.kill()
+        assert "cannot read" in runner.wait_for("not connected", 2)["reason"]
 
 
 @pytest.mark.parametrize(

@@ -172,11 +172,14 @@ def test_sighup_applies_a_good_file_and_refuses_a_bad_one():
         assert stays.run("bytearray(20 << 20)").verdict == Verdict.MEMORY_LIMIT
 
 
-def test_a_quota_that_sighup_raises_starts_queued_tasks():
-    with TenantBroker({"a": "concurrency = 1"}) as broker, Wire(broker, "a") as wire:
+def test_quotas_that_sighup_raises_apply_at_once():
+    tenants = {"a": "concurrency = 1", "b": "tasks_per_second = 0.001"}
+    with TenantBroker(tenants) as broker, Wire(broker, "a") as wire:
+        assert broker.client("b").run("return []").ok
         stream = wire.session()
         stream.start_endless(1)
         stream.submit(2, "return 2")
         eventually(lambda: status_of(broker, "a").queued)
-        broker.reload(tenants_file({"a": "concurrency = 2"}))
+        broker.reload(tenants_file({"a": "concurrency = 2", "b": "tasks_per_second = 1"}))
         assert next(stream.events).finished.result.output == b"2"
+        assert broker.client("b").run("return []").ok

@@ -179,6 +179,18 @@ async def test_the_async_client(broker_env):
 
 
 @pytest.mark.anyio
+@pytest.mark.parametrize("turns", range(4))
+async def test_closing_ends_a_run_however_far_it_has_got(broker_env, turns):
+    client = AsyncClient()
+    running = asyncio.create_task(client.run("while True: pass"))
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    await client.close()
+    with pytest.raises(BrokerUnavailable, match="closed"):
+        await asyncio.wait_for(running, 5)
+
+
+@pytest.mark.anyio
 async def test_blocking_and_async_clients_work_side_by_side(client, broker_env, caplog):
     async with AsyncClient() as other:
         blocking = asyncio.to_thread(lambda: [client.run("return []").ok for _ in range(30)])

@@ -29,7 +29,8 @@ class BrokerServiceStub:
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:
@@ -72,7 +73,8 @@ class BrokerServiceServicer:
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:
@@ -101,7 +103,7 @@ class BrokerServiceServicer:
 
         After the caller closes its side, tasks run to their end, their host calls fail, and then the
         stream ends. If the stream breaks, its tasks are cancelled. While the caller does not read,
-        the stream's queued tasks wait.
+        the stream's queued tasks, and its further submits and replies, wait.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -144,7 +146,8 @@ class BrokerService:
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:

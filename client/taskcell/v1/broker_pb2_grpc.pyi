@@ -30,7 +30,8 @@ class BrokerServiceStub:
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:
@@ -58,7 +59,7 @@ class BrokerServiceStub:
 
     After the caller closes its side, tasks run to their end, their host calls fail, and then the
     stream ends. If the stream breaks, its tasks are cancelled. While the caller does not read,
-    the stream's queued tasks wait.
+    the stream's queued tasks, and its further submits and replies, wait.
     """
     GetStatus: _grpc.UnaryUnaryMultiCallable[_broker_pb2.GetStatusRequest, _broker_pb2.GetStatusResponse]
     """Shows the queues and runners. A tenant sees only its own row; an operator sees all."""
@@ -68,7 +69,8 @@ class BrokerServiceAsyncStub(BrokerServiceStub):
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:
@@ -93,7 +95,7 @@ class BrokerServiceAsyncStub(BrokerServiceStub):
 
     After the caller closes its side, tasks run to their end, their host calls fail, and then the
     stream ends. If the stream breaks, its tasks are cancelled. While the caller does not read,
-    the stream's queued tasks wait.
+    the stream's queued tasks, and its further submits and replies, wait.
     """
     GetStatus: _aio.UnaryUnaryMultiCallable[_broker_pb2.GetStatusRequest, _broker_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Shows the queues and runners. A tenant sees only its own row; an operator sees all."""
@@ -102,7 +104,8 @@ class BrokerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs scripts in confined cells.
 
     Every call carries `authorization: Bearer TOKEN` metadata, and the token alone decides the
-    tenant. Raise your library's 4 MB message limit if results may be larger.
+    tenant. Raise your library's 4 MB message limit if results may be larger. Do not compress
+    requests, which is refused as UNIMPLEMENTED.
 
     A script that throws or hits a limit is a Result. A request that is refused has not run, and
     gets one of these status codes:
@@ -137,7 +140,7 @@ class BrokerServiceServicer(metaclass=_abc_1.ABCMeta):
 
         After the caller closes its side, tasks run to their end, their host calls fail, and then the
         stream ends. If the stream breaks, its tasks are cancelled. While the caller does not read,
-        the stream's queued tasks wait.
+        the stream's queued tasks, and its further submits and replies, wait.
         """
 
     @_abc_1.abstractmethod
