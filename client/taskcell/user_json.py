@@ -1,5 +1,6 @@
 """Parses the JSON that users save or send, as JavaScript would, within a limit of nesting."""
 
+import gc
 import json
 import math
 import re
@@ -43,17 +44,13 @@ def parse_several(data: bytes) -> list[Any]:
 
 
 def check_nesting(values: list[Any]) -> None:
-    level: list[list[Any] | dict[str, Any]] = [values]
-    for _ in range(MAX_NESTING + 1):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
-        if not level:
+    level = values
+    for _ in range(MAX_NESTING):
+        # The members of every list and object in one call, several times faster than a loop.
+        if not (level := gc.get_referents(*level)):
             return
-    raise _too_deep()
+    if any(isinstance(value, dict | list) for value in level):
+        raise _too_deep()
 
 
 def array_index(key: str) -> int | None:
