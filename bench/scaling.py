@@ -1,20 +1,24 @@
 """Ten times the items may take a node twelve times as long: python -m bench.scaling [NAME...]
 
 Each load goes through `taskcell run`, from reading --input to printing the result. The command is
-called in this process, with a warm broker, so that start-up does not flatter the ratio.
+called in this process, with a warm broker, so that start-up does not flatter the ratio. The time is
+that of the CPU, in this process, the broker and its cells.
 """
 
 import argparse
 import gc
-import json
 import os
 import tempfile
+import time
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import partial, reduce
 from pathlib import Path
 
-from bench.scoring import Score, timed_ms
+import psutil
+
+from bench.scoring import Score
+from taskcell import codec
 from taskcell_cli.commands import run
 from tests.engine.flows import Flow, above, tagged
 from tests.services import BrokerProcess
@@ -115,46 +119,76 @@ LOADS: dict[str, Load] = {
 }
 
 
-def write_items(folder: Path, count: int) -> Path:
-    items = [
-        {
-            "n": n,
-            "name": f"name {n * 7919 % count}",
-            "tags": ["a", "b"],
-            "at": 1_700_000_000 + n,
-            "data": f"<p><b>{n}</b></p>",
-            "encoded": "aGk=",
-        }
-        for n in range(count)
-    ]
+def plain(n: int, name: str) -> dict[str, object]:
+    return {
+        "n": n,
+        "name": name,
+        "tags": ["a", "b"],
+        "at": 1_700_000_000 + n,
+        "data": f"<p><b>{name}</b></p>",
+        "encoded": "aGk=",
+    }
+
+
+def wide(n: int, name: str) -> dict[str, object]:
+    return plain(n, name) | {f"column{k}": n + k if k % 2 else f"cell {k}" for k in range(40)}
+
+
+def deep(n: int, name: str) -> dict[str, object]:
+    return plain(n, name) | {"deep": reduce(lambda inner, _: {"in": [inner]}, range(8), n)}
+
+
+def foreign(n: int, name: str) -> dict[str, object]:
+    return plain(n, f"Zoë 김민준 😀 {name}") | {"도시": "São Paulo"}
+
+
+SHAPES = {shape.__name__: shape for shape in (plain, wide, deep, foreign)}
+
+
+def write_items(folder: Path, shape: str, count: int) -> Path:
+    items = [SHAPES[shape](n, f"name {n * 7919 % count}") for n in range(count)]
     path = folder / f"{count}.items"
-    path.write_text(json.dumps(items))
+    path.write_bytes(codec.encode(items))
     return path
 
 
-def run_ms(arguments: list[str], items: Path) -> float:
-    def invoke() -> None:
-        try:
-            run.command.main([*arguments, "--input", str(items)])
-        except SystemExit as ending:
-            if ending.code:
-                raise RuntimeError(log.read_text()) from None
+def cpu_ms(broker: BrokerProcess) -> float:
+    """A process that has ended counts towards its parent."""
+    seconds = time.process_time()
+    for process in (psutil.Process(broker.process.pid), *broker.descendants()):
+        with suppress(psutil.NoSuchProcess):
+            used = process.cpu_times()
+            seconds += used.user + used.system + used.children_user + used.children_system
+    return seconds * 1000
 
+
+def run_ms(arguments: list[str], items: Path, broker: BrokerProcess) -> float:
     log = items.with_suffix(".log")
     gc.collect()
+    began = cpu_ms(broker)
     with (
         Path(os.devnull).open("w") as nowhere,
         log.open("w", buffering=1) as progress,
         redirect_stdout(nowhere),
         redirect_stderr(progress),
     ):
-        return timed_ms(invoke)
+        try:
+            run.command.main([*arguments, "--broker", broker.address, "--input", str(items)])
+        except SystemExit as ending:
+            if ending.code:
+                raise RunFailed(log.read_text().strip()) from None
+    return cpu_ms(broker) - began
+
+
+class RunFailed(Exception):
+    pass
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(LOADS))
     parser.add_argument("--items", type=int, default=10_000, help="the smaller size")
+    parser.add_argument("--shape", choices=SHAPES, default="plain", help="of each item")
     parser.add_argument("--times", type=int, default=3, help="runs of each size; the best counts")
     options = parser.parse_args()
     if unknown := set(options.names) - set(LOADS):
@@ -164,12 +198,16 @@ def main() -> None:
         folder = Path(name)
         sub_workflow().save(folder / "double.json")
         counts = (WARM_UP_ITEMS, options.items, options.items * GROWTH)
-        warm_up, *sizes = (write_items(folder, count) for count in counts)
+        warm_up, *sizes = (write_items(folder, options.shape, count) for count in counts)
         for load in options.names or LOADS:
             file = LOADS[load]().save(folder / "load.workflow")
-            arguments = [str(file), "--broker", broker.address, "--workflows", name]
-            run_ms(arguments, warm_up)
-            rounds = [[run_ms(arguments, size) for size in sizes] for _ in range(options.times)]
+            measure = partial(run_ms, [str(file), "--workflows", name], broker=broker)
+            try:
+                measure(warm_up)
+                rounds = [list(map(measure, sizes)) for _ in range(options.times)]
+            except RunFailed as failure:
+                score.check(load, str(failure), False)
+                continue
             small, large = map(min, zip(*rounds, strict=True))
             figures = f"{small:7.0f} ms {large:7.0f} ms {large / small:5.1f}x"
             score.check(load, figures, large <= MAX_RATIO * small)
