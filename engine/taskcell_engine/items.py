@@ -52,6 +52,7 @@ class Binary(Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
 class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     """One record on its way through a workflow."""
 
+    # As in n8n, a response or an old script can leave any JSON here. See `NodeType.any_json`.
     json: JsonObject
     binary: dict[str, Binary] | None = None
     paired: Pairing = field(default=None, name="pairedItem")
@@ -63,6 +64,11 @@ class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     def linked(self, paired: Pairing) -> "Item":
         """This item's data and files, with other links."""
         return Item(self.json, self.binary, paired)
+
+    @property
+    def fields(self) -> JsonObject:
+        """`json`, in a field of its own if it is not an object."""
+        return self.json if type(self.json) is dict else {"data": self.json}
 
     @property
     def links(self) -> tuple[Link, ...]:
@@ -82,6 +88,6 @@ def as_input(items: Sequence[Item], input_index: int = 0) -> list[Item]:
     if input_index:
         return [item.linked(Link(index, input_index)) for index, item in enumerate(items)]
     return [
-        item if item.paired == index else Item(item.json, item.binary, index)
+        item if item.paired == index and type(item) is Item else Item(item.json, item.binary, index)
         for index, item in enumerate(items)
     ]

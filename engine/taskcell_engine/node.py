@@ -38,6 +38,8 @@ class NodeType(ABC):
     versions: ClassVar[Collection[float]] = (1,)
     # False for a node that reads its parameters only for the first item, to spare the rest.
     per_item: ClassVar[bool] = True
+    # True for a node that copes with an item whose `json` is a list or a single value.
+    any_json: ClassVar[bool] = False
     # An execution can start here.
     trigger: ClassVar[bool] = False
     # Set for a node that takes no items, and serves the node that it is attached to.

@@ -89,6 +89,17 @@ class NodeRun:
     def has_error_output(self) -> bool:
         return self.node.on_error == "continueErrorOutput"
 
+    def require_objects(self) -> None:
+        """Fail if an item is a list or a single value, and so has no fields to read."""
+        for items in self.inputs:
+            if not {type(item.json) for item in items} <= {dict}:
+                index = next(n for n, item in enumerate(items) if type(item.json) is not dict)
+                raise NodeError(
+                    "The item is a list or a single value, but this node needs an object",
+                    index,
+                    description="Put it into a field first, with a Set node and {{ $json }}.",
+                )
+
     def failed(self, error: Exception, index: int) -> Item:
         """Raise the error for this item or, if the node continues, return an item that holds it.
 

@@ -12,7 +12,7 @@ _ERROR_FIELDS = frozenset({"error", "message", "details"})
 
 def wants_retry(outputs: Outputs | None) -> bool:
     """As in n8n, a run counts as failed if its very first item has an `error`."""
-    error = outputs[0][0].json.get("error") if outputs and outputs[0] else None
+    error = outputs[0][0].fields.get("error") if outputs and outputs[0] else None
     return error is not None and error is not False
 
 
@@ -56,12 +56,12 @@ def carry_on(prepared: Prepared, inputs: Outputs, error: NodeError) -> Outputs:
     """The outputs of a node that failed as a whole and is set to continue."""
     if prepared.node.on_error == "continueRegularOutput":
         return inputs[:1]
-    failed = [i.with_json({**i.json, "error": error.message}) for items in inputs for i in items]
+    failed = [i.with_json({**i.fields, "error": error.message}) for items in inputs for i in items]
     return [*([] for _ in range(prepared.outputs)), failed]
 
 
 def _holds_error(item: Item) -> bool:
-    json = item.json
+    json = item.fields
     return "error" in json and js.truthy(json["error"]) and _ERROR_FIELDS.issuperset(json)
 
 
@@ -69,5 +69,5 @@ def _joined_with_input(item: Item, inputs: Sequence[Sequence[Item]]) -> Item:
     for link in item.links[:1]:
         items = inputs[link.input] if 0 <= link.input < len(inputs) else ()
         if link.source is None and 0 <= link.item < len(items):
-            return item.with_json({**items[link.item].json, **item.json})
+            return item.with_json({**items[link.item].fields, **item.json})
     return item

@@ -16,7 +16,7 @@ class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 class _Loose(msgspec.Struct, rename="camel"):
-    json: JsonObject
+    json: Any
     binary: dict[str, Binary | None] | None = None
     paired_item: Any = None
     error: Any = None

@@ -63,7 +63,9 @@ class StepRunner:
         pinned = self.scene.execution.data.result_data.pin_data.get(node.name)
         outputs: Outputs | None
         if pinned is not None and not node.disabled:
-            outputs = [pinned]
+            # As in n8n, pinned items keep the links that an earlier run gave them.
+            runs = self.scene.execution.data.result_data.run_data.get(node.name)
+            outputs = [runs[-1].output(0) if runs and pinned else pinned]
         else:
             outputs = self.inputs[:1] if node.disabled else await self._with_retries()
             if outputs is not None:

@@ -34,10 +34,8 @@ def test_formats(server, wanted, content_type, body, items):
     assert json.dumps(fetch(server.reply(body, content_type), options=options).json()) == items
 
 
-def test_values_that_are_not_objects_are_wrapped(server):
-    ran = fetch(server.reply('[1, "a"]'))
-    assert ran.json() == [{"data": 1}, {"data": "a"}]
-    assert len(ran.warnings()) == 1
+def test_values_that_are_not_objects_are_items_as_they_are(server):
+    assert fetch(server.reply('[1, "a", [0], false]')).json() == [1, "a", [0], False]
 
 
 def test_old_versions_split_lists_only_when_asked(server):

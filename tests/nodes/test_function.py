@@ -43,7 +43,7 @@ def test_items_keep_their_lineage():
         ("return null", "not null"),
         ("return [{}, 1]", "entry 1 is a number"),
         ("return [{ json: {} }, { a: 1 }]", "entry 1 has no 'json'"),
-        ("return [{ json: [1] }]", "$[0].json"),
+        ("return [{ json: 1 }]", "'json' is a number"),
         ("throw new Error('first')", "first [line 1]"),
         ("\n\nthrow new Error('third')", "third [line 3]"),
         ("\nlet let = 1", "[line 2]"),
@@ -78,3 +78,7 @@ def test_a_failure_of_all_items_is_not_blamed_on_the_first():
     settings = {"onError": "continueErrorOutput"}
     flow = Flow(ITEMS).add("F", "function", settings=settings, functionCode="throw Error('no')")
     assert flow.run().json(output=1) == [{"error": "no"}]
+
+
+def test_a_list_can_be_an_items_data():
+    assert function("return [{ json: [1] }]").json() == function("return [[1]]").json() == [[1]]

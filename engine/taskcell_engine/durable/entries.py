@@ -5,7 +5,7 @@ written once and known by its number from then on, counting through the whole jo
 """
 
 from datetime import datetime
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from msgspec import Raw, Struct
 
@@ -108,6 +108,6 @@ class Entry(_Part):
     """In `progress`, a sub-workflow's execution comes before its caller's."""
 
     origin: Origin | None = None
-    values: list[JsonObject] = []
+    values: list[Any] = []
     lists: list[ItemList] = []
     progress: list[Progress] = []

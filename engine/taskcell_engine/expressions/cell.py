@@ -89,8 +89,9 @@ def _needed_items(
     needed = [Item({})] * len(items)
     for index in indexes if items and uses else ():
         data = items[index].json
+        is_whole = reads_every_field or type(data) is not dict
         needed[index] = Item(
-            data if reads_every_field else {key: data[key] for key in fields if key in data}
+            data if is_whole else {key: data[key] for key in fields if key in data}
         )
     return needed
 

@@ -44,6 +44,7 @@ _PARAMETERS: Schema = {
 class Aggregate(NodeType):
     name = "n8n-nodes-base.aggregate"
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return parameters(node)
@@ -80,6 +81,7 @@ def _whole_items(run: NodeRun) -> dict[int, JsonObject]:
     parameter = "fieldsToInclude" if wanted else "fieldsToExclude"
     if include == "allFields" or not (listed := set(field_names(run, parameter))):
         return {index: item.json for index, item in enumerate(run.items)}
+    run.require_objects()
     return {
         index: kept
         for index, item in enumerate(run.items)
@@ -88,6 +90,7 @@ def _whole_items(run: NodeRun) -> dict[int, JsonObject]:
 
 
 def _by_field(run: NodeRun, requires_fields: bool) -> JsonObject:
+    run.require_objects()
     dot_notation = not option(run, "disableDotNotation")
     keeps_missing = option(run, "keepMissing")
     lists: JsonObject = {}

@@ -7,6 +7,7 @@ from taskcell_engine.scripts import mentions_static_data
 class Function(NodeType):
     name = "n8n-nodes-base.function"
     per_item = False
+    any_json = True
     # What an export that leaves the script out stands for.
     default_code = "items.forEach(({ json }) => (json.myNewField = 1)); return items"
 

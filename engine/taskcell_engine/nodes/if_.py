@@ -36,6 +36,7 @@ _LEGACY_CONDITIONS = Group(
 class If(NodeType):
     name = "n8n-nodes-base.if"
     versions = (1, 2, 2.1, 2.2, 2.3)
+    any_json = True
     # In version 1: the parameter that joins the conditions, and its words for "and" and "or".
     joiner: ClassVar[tuple[str, str, str]] = ("combineOperation", "all", "any")
 

@@ -13,6 +13,7 @@ PARAMETERS: Schema = {"maxItems": 1, "keep": Choice(*ENDS)}
 class Limit(NodeType):
     name = "n8n-nodes-base.limit"
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return PARAMETERS

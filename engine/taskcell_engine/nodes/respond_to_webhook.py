@@ -45,6 +45,7 @@ class RespondToWebhook(NodeType):
     name = "n8n-nodes-base.respondToWebhook"
     versions = (1, 1.1, 1.2, 1.3, 1.4, 1.5)
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         kind = node.parameters.get("respondWith", "firstIncomingItem")

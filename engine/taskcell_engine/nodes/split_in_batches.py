@@ -19,6 +19,7 @@ class LoopOverItems(NodeType):
     name = "n8n-nodes-base.splitInBatches"
     versions = (1, 2, 3)
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return {"batchSize": 1 if node.version >= 3 else 10, "options": Group(reset=False)}

@@ -67,12 +67,12 @@ async def _read(run: NodeRun, field: str, shared: JsonObject) -> list[Item]:
             raise NodeError(f"The item has no field named '{field[:80]}' to read XML from")
         return {"text": js.to_string(item.json[field])}
 
-    def finish(item: Item, index: int, document: js.Value) -> Item:
-        if not isinstance(document, dict):
-            raise NodeError("The root element holds only text. Turn on 'explicitRoot' to keep it")
-        return Item(document, paired=index)
-
-    return await _READ.each(run, finish, arguments=text_of, shared=shared)
+    return await _READ.each(
+        run,
+        lambda item, index, document: Item(document, paired=index),
+        arguments=text_of,
+        shared=shared,
+    )
 
 
 async def _write(run: NodeRun, field: str, shared: JsonObject) -> list[Item]:

@@ -157,12 +157,12 @@ class _Writer:
 def _row(index: int, item: Item, room: int) -> Row:
     files = [_describe_file(name, file) for name, file in (item.binary or {}).items()]
     row = Row(index, [], files)
-    for done, (name, value) in enumerate(item.json.items()):
+    for done, (name, value) in enumerate(item.fields.items()):
         if room <= 0:
             row.cut = True
             break
         # One long value leaves room for the fields after it.
-        limit = max(room - MIN_VALUE_TEXT * (len(item.json) - done - 1), room // 4, MIN_VALUE_TEXT)
+        limit = max(room - MIN_VALUE_TEXT * (len(item.fields) - done - 1), room // 4, MIN_VALUE_TEXT)
         text, cut = excerpt(value, limit, indented=True)
         row.fields.append((clipped(str(name), MIN_ITEM_TEXT), text))
         row.cut |= cut

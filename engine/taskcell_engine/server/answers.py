@@ -55,5 +55,5 @@ def _from_last_node(scene: Scene, owed: JsonObject) -> tuple[js.Value, str | Non
     if owed["data"] == "firstEntryBinary":
         file = file_of(items[0], owed["file"])
         return scene.binaries.get(file), file.mime_type
-    json = items[0].json
-    return _paths.get(json, owed["property"]) if owed["property"] else json, owed["contentType"]
+    first, name = items[0], owed["property"]
+    return _paths.get(first.fields, name) if name else first.json, owed["contentType"]

@@ -19,6 +19,7 @@ MAX_PAGINATING = 16
 class HttpRequest(NodeType):
     name = "n8n-nodes-base.httpRequest"
     versions = (1, 2, 3, 4, 4.1, 4.2, 4.3, 4.4, 4.5)
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return schemas.legacy(node) if node.version < 3 else schemas.current(node)

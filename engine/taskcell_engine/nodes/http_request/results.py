@@ -44,7 +44,7 @@ def items(run: NodeRun, call: Call, response: Response, index: int) -> list[Item
     if call.full_response:
         return [Item(response.in_full(body), paired=index)]
     values = body if call.split_lists and isinstance(body, list) else [body]
-    return [Item(_as_object(run, value), paired=index) for value in values]
+    return [Item({} if js.is_nullish(value) else value, paired=index) for value in values]
 
 
 def _json_body(call: Call, response: Response) -> js.Value:
@@ -61,15 +61,6 @@ def _json_body(call: Call, response: Response) -> js.Value:
         ) from None
     # Some servers encode their JSON twice.
     return json_or_text(body) if isinstance(body, str) else body
-
-
-def _as_object(run: NodeRun, value: js.Value) -> JsonObject:
-    if isinstance(value, dict):
-        return value
-    if js.is_nullish(value):
-        return {}
-    run.warn("The response holds values that are not objects. Each is in its item's field 'data'")
-    return {"data": value}
 
 
 def _text_fields(run: NodeRun, call: Call, response: Response) -> JsonObject:

@@ -42,6 +42,7 @@ class Merge(NodeType):
     name = "n8n-nodes-base.merge"
     versions = (1, 2, 2.1, 3, 3.1, 3.2)
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         if node.version < 2:
@@ -69,6 +70,8 @@ class Merge(NodeType):
 
     async def execute(self, run: NodeRun) -> Outputs:
         inputs = [*run.inputs, *[[]] * MAX_INPUTS][: self.inputs(run.node)]
+        if _mode(run.node) not in ("append", "chooseBranch", "passThrough", "wait"):
+            run.require_objects()
         merge = legacy.merge if run.version < 2 else _MODES[_mode(run.node)]
         return [merge(run, inputs)]
 

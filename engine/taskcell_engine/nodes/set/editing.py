@@ -72,12 +72,14 @@ def _keeper(run: NodeRun, include: str, dot_notation: bool) -> Keep:
     if include == "none":
         return lambda index: {}
     if include == "all":
-        return lambda index: items[index].json.copy()
+        return lambda index: items[index].fields.copy()
     if include not in ("selected", "except"):
         raise NodeError(f"'include' set to {include!r} is not implemented")
     pick = _selected if include == "selected" else _all_except
     listed = run.reader("includeFields" if include == "selected" else "excludeFields")
-    return lambda index: pick(items[index].json, _names(js.to_string(listed(index))), dot_notation)
+    return lambda index: pick(
+        items[index].fields, _names(js.to_string(listed(index))), dot_notation
+    )
 
 
 def _selected(source: JsonObject, names: Sequence[str], dot_notation: bool) -> JsonObject:

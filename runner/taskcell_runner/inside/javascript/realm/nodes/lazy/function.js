@@ -95,7 +95,7 @@ function asItems(returned) {
   if (!Array.isArray(returned)) {
     throw new TypeError(`the code must return a list of items, not ${kindOf(returned)}`);
   }
-  const stray = returned.findIndex((entry) => !isObject(entry));
+  const stray = returned.findIndex((entry) => Object(entry) !== entry);
   if (stray >= 0) throw new TypeError(`entry ${stray} is ${kindOf(returned[stray])}, not an item`);
   if (allHave(returned, "json")) return returned.map(trimmed);
   if (allHave(returned, "binary")) return returned.map(({ binary, ...json }) => ({ json, binary }));
@@ -115,7 +115,10 @@ function allHave(entries, key) {
 }
 
 /** @param {Item} item */
-const trimmed = ({ json, binary, pairedItem }) => ({ json, binary, pairedItem });
+function trimmed({ json, binary, pairedItem }) {
+  if (Object(json) !== json) throw new TypeError(`'json' is ${kindOf(json)}, not an object`);
+  return { json, binary, pairedItem };
+}
 
 /** @param {unknown} thrown */
 const failure = (thrown) => ({ json: { error: Object(thrown).message ?? String(thrown) } });
