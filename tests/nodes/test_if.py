@@ -1,6 +1,7 @@
 import pytest
 
 from taskcell_engine.errors import WorkflowError
+from taskcell_engine.nodes import _questions
 from taskcell_engine.surroundings import Surroundings
 from tests.engine.flows import Flow, run_node
 from tests.nodes.flow_support import CONTINUE, ERROR_OUTPUT, condition, conditions, places
@@ -169,3 +170,11 @@ def test_version_1_joins_conditions(word, expected):
 def test_conditions_in_another_versions_shape_are_refused():
     with pytest.raises(WorkflowError, match=r"conditions\.string"):
         run_node("if", [{}], 2, conditions={"string": [{"value1": "a"}]})
+
+
+def test_a_runaway_regular_expression_fails_only_its_item(broker_env, monkeypatch):
+    monkeypatch.setattr(_questions, "_cpu_seconds", lambda questions: 0.3)
+    items = [{"a": "a"}, {"a": "a" * 60 + "!"}, {"a": "b"}]
+    rows = conditions(condition("string", "regex", right="^(a+)+$"))
+    ran = Flow(items).add("Node", "if", 2.2, settings=ERROR_OUTPUT, conditions=rows).run()
+    assert places(ran, 3) == [[0], [2], [1]]

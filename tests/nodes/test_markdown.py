@@ -67,3 +67,9 @@ def test_bad_items_fail_one_by_one():
 def test_an_unknown_option_is_refused_by_name():
     with pytest.raises(WorkflowError, match=r"options\.extensions"):
         to_html([{}], options={"extensions": ["x"]})
+
+
+def test_markdown_that_keeps_the_library_busy_is_stopped_early():
+    error = to_html([{"t": "[a](" * 3000}]).error
+    assert "CPU" in error.message
+    assert "2 s" in error.message

@@ -10,15 +10,20 @@ from dataclasses import dataclass
 
 import msgspec
 
+from taskcell import Limits
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
 from taskcell_engine.node_run import Produced
+from taskcell_engine.nodes._runaways import Search
 
 _SCRIPT = "return $convertEach(converter, shared)"
 
 # A larger run takes several tasks, so that a cell's limits bound a document, not the item count.
 BATCH_ITEMS = 10_000
 BATCH_BYTES = 8 * 2**20
+BYTES_PER_CPU_SECOND = 20_000
+# Past this, the cell's own limit applies.
+MAX_CPU_SECONDS = 30
 
 
 class _Outcome(msgspec.Struct, gc=False):
@@ -35,6 +40,8 @@ class Converter:
 
     name: str
     failure: str
+    # For a library that hostile text can keep busy: a task gets the CPU that its size warrants.
+    backtracks: bool = False
 
     async def once(self, run: NodeRun, arguments: JsonObject, options: js.Value) -> js.Value:
         (outcome,) = await self._call(run, [arguments], {"options": _sendable(options)})
@@ -78,16 +85,25 @@ class Converter:
         self, run: NodeRun, jobs: list[JsonObject], shared: JsonObject
     ) -> list[_Outcome]:
         variables = {"converter": self.name, "shared": shared}
-        outcomes: list[_Outcome] = []
-        for batch in _batches(jobs):
-            output = await run.script(_SCRIPT, batch, mode="value", variables=variables)
-            outcomes += _OUTCOMES.decode(output)
-        return outcomes
+
+        async def convert(batch: Sequence[msgspec.Raw]) -> list[_Outcome]:
+            limits = _limits_for(batch) if self.backtracks else None
+            return _OUTCOMES.decode(
+                await run.script(_SCRIPT, batch, mode="value", variables=variables, limits=limits)
+            )
+
+        search = Search(run, convert, lambda error: _Outcome(error=error.message))
+        return [outcome for batch in _batches(jobs) for outcome in await search.answers(batch)]
 
     def _value_of(self, outcome: _Outcome) -> js.Value:
         if outcome.error is not None:
             raise NodeError(f"{self.failure}: {outcome.error}")
         return outcome.value
+
+
+def _limits_for(batch: Sequence[msgspec.Raw]) -> Limits | None:
+    seconds = 2 + sum(map(len, batch)) // BYTES_PER_CPU_SECOND
+    return Limits(cpu_seconds=seconds) if seconds < MAX_CPU_SECONDS else None
 
 
 def _batches(jobs: list[JsonObject]) -> Iterator[list[msgspec.Raw]]:

@@ -4,7 +4,7 @@ A regular expression can run for ever, so the engine never runs one itself. Argu
 data and are never evaluated.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Literal, TypeAlias
 
@@ -13,6 +13,7 @@ import msgspec
 from taskcell import Limits
 from taskcell_engine.expressions import js
 from taskcell_engine.node import NodeError, NodeRun
+from taskcell_engine.nodes._runaways import Search
 
 Function: TypeAlias = Literal[
     "search", "replace", "iso", "millis", "parseDate", "repair", "literal"
@@ -25,28 +26,34 @@ _MAX_MESSAGE_LENGTH = 300
 
 
 async def ask_all(run: NodeRun, questions: Sequence[Question]) -> list[js.Value | NodeError]:
-    """An answer or an error for each question, from at most one task."""
-    distinct = list(dict.fromkeys(questions))
-    answers = dict(zip(distinct, await _ask(run, distinct), strict=True)) if distinct else {}
+    """An answer or an error for each question."""
+    if not (distinct := list(dict.fromkeys(questions))):
+        return []
+    has_pattern = any(question[0] in ("search", "replace") for question in distinct)
+    job = "A regular expression" if has_pattern else "Reading a value"
+
+    async def ask(part: Sequence[Question]) -> list[js.Value | NodeError]:
+        limits = Limits(cpu_seconds=_cpu_seconds(part)) if has_pattern else None
+        items = [{"json": {"questions": part}}]
+        output = await run.script(_SCRIPT, items, mode="value", limits=limits)
+        return [
+            value if problem is None else NodeError(problem[:_MAX_MESSAGE_LENGTH])
+            for value, problem in _read_answers(output, len(part))
+        ]
+
+    search = Search(run, ask, lambda error: NodeError(f"{job} did not finish: {error}"))
+    answers = dict(zip(distinct, await search.answers(distinct), strict=True))
     return [answers[question] for question in questions]
 
 
-async def _ask(run: NodeRun, questions: list[Question]) -> Iterable[js.Value | NodeError]:
-    has_pattern = any(question[0] in ("search", "replace") for question in questions)
-    limits = Limits(cpu_seconds=_cpu_seconds(questions)) if has_pattern else None
-    items = [{"json": {"questions": questions}}]
+def _read_answers(output: bytes, count: int) -> list[tuple[js.Value, str | None]]:
     try:
-        answers = _ANSWERS.decode(await run.script(_SCRIPT, items, mode="value", limits=limits))
-    except (NodeError, msgspec.DecodeError, RecursionError) as error:
-        job = "A regular expression" if has_pattern else "Reading a value"
-        return [NodeError(f"{job} did not finish: {error}")] * len(questions)
-    return [
-        value if problem is None else NodeError(problem[:_MAX_MESSAGE_LENGTH])
-        for value, problem in answers
-    ]
+        return _ANSWERS.decode(output)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return [(None, f"The value cannot be read: {error}")] * count
 
 
-def _cpu_seconds(questions: list[Question]) -> float:
+def _cpu_seconds(questions: Sequence[Question]) -> float:
     """Ample for any pattern that does not backtrack out of hand."""
     characters = sum(map(len, chain.from_iterable(questions)))
     return min(2 + len(questions) // 5_000 + characters // 5_000_000, 30)

@@ -7,7 +7,7 @@ from taskcell_engine.nodes._formats import Converter
 from taskcell_engine.nodes._operations import operation_schema
 
 _TO_MARKDOWN = Converter("html-markdown.toMarkdown", "The HTML cannot be converted")
-_TO_HTML = Converter("markdown.toHtml", "The Markdown cannot be converted")
+_TO_HTML = Converter("markdown.toHtml", "The Markdown cannot be converted", backtracks=True)
 
 # An option that is not set is left to its library's default.
 _TO_MARKDOWN_OPTIONS = """
