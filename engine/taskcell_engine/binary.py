@@ -1,12 +1,13 @@
 """Files that travel with items. An item holds only a reference to the content."""
 
 import binascii
+import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
-from uuid import uuid4
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -18,25 +19,51 @@ if TYPE_CHECKING:
 
 # Common types that Python's table lacks, or for which n8n uses another name or extension.
 _MIME_TYPES = {
+    "7z": "application/x-7z-compressed",
+    "atom": "application/atom+xml",
     "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "epub": "application/epub+zip",
+    "flac": "audio/x-flac",
+    "geojson": "application/geo+json",
     "gz": "application/gzip",
     "ics": "text/calendar",
     "jpg": "image/jpeg",
     "js": "text/javascript",
     "m4a": "audio/mp4",
+    "m4v": "video/x-m4v",
     "md": "text/markdown",
+    "mkv": "video/x-matroska",
+    "mpga": "audio/mpeg",
+    "odp": "application/vnd.oasis.opendocument.presentation",
     "ods": "application/vnd.oasis.opendocument.spreadsheet",
+    "odt": "application/vnd.oasis.opendocument.text",
     "oga": "audio/ogg",
     "ogg": "audio/ogg",
+    "ogv": "video/ogg",
+    "opus": "audio/ogg",
     "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "qt": "video/quicktime",
+    "rar": "application/vnd.rar",
+    "rss": "application/rss+xml",
     "rtf": "application/rtf",
+    "sql": "application/sql",
+    "srt": "application/x-subrip",
+    "tif": "image/tiff",
+    "toml": "application/toml",
+    "ttf": "font/ttf",
     "wav": "audio/wav",
+    "weba": "audio/webm",
     "webp": "image/webp",
+    "woff": "font/woff",
+    "woff2": "font/woff2",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "xml": "application/xml",
     "yaml": "text/yaml",
     "yml": "text/yaml",
 }
+
+# Other names for a type, which no extension stands for.
+_ALIASES = {"application/x-zip-compressed": "zip", "audio/mp3": "mp3", "audio/x-m4a": "m4a"}
 
 # By the start of the MIME type; the first match wins.
 _FILE_TYPES = {
@@ -71,7 +98,7 @@ class BinaryStore:
 
     def put(self, content: bytes, described: Binary) -> Binary:
         """Keep `content`, and return the description with its reference and size."""
-        key = uuid4().hex
+        key = os.urandom(16).hex()
         self._contents[key] = content
         size = len(content)
         return replace(described, id=key, data=None, size=size, file_size=_size_text(size))
@@ -104,31 +131,45 @@ def file_of(item: Item, name: str) -> Binary:
 
 def describe(content: bytes, file_name: str | None = None, mime_type: str | None = None) -> Binary:
     """Describe a file. Without a MIME type, its name decides, and failing that its first bytes."""
-    path = PurePosixPath(file_name or "")
-    mime_type = mime_type or _mime_table().types_map[True].get(path.suffix.lower())
-    if not mime_type:
-        mime_type = _sniff(content)
-    extension = path.suffix[1:] or (mime_type and _extension_of(mime_type))
-    mime_type = mime_type or "text/plain"
+    name = file_name or ""
+    if mime_type := mime_type or _type_by_name(name):
+        return _described(name, mime_type, _extension_of(mime_type))
+    return _described(name, *_sniff(content))
+
+
+@lru_cache(maxsize=256)
+def _type_by_name(file_name: str) -> str | None:
+    return _mime_table().types_map[True].get(PurePosixPath(file_name).suffix.lower())
+
+
+@lru_cache(maxsize=256)
+def _described(file_name: str, mime_type: str, usual_extension: str) -> Binary:
+    path = PurePosixPath(file_name)
     return Binary(
         mime_type=mime_type,
         file_type=next((v for k, v in _FILE_TYPES.items() if mime_type.startswith(k)), None),
-        file_extension=extension or None,
-        directory=str(path.parent) if "/" in (file_name or "") else None,
+        file_extension=path.suffix[1:] or usual_extension or None,
+        directory=str(path.parent) if "/" in file_name else None,
         file_name=path.name or None,
     )
 
 
-def _sniff(content: bytes) -> str | None:
+def _sniff(content: bytes) -> tuple[str, str]:
+    """The MIME type and the extension."""
     import filetype
 
-    guess: Callable[[bytes], str | None] = filetype.guess_mime
-    return guess(content)
+    if content.startswith((b"<?xml ", BOM_UTF8 + b"<?xml ")):
+        return "application/xml", "xml"
+    guess: Callable[[bytes], Any] = filetype.guess
+    kind = guess(content)
+    return (kind.mime, kind.extension) if kind else ("text/plain", "")
 
 
+@lru_cache(maxsize=256)
 def _extension_of(mime_type: str) -> str:
     bare = mime_type.partition(";")[0].strip().lower()
     preferred = next((ext for ext, known in _MIME_TYPES.items() if known == bare), None)
+    preferred = preferred or _ALIASES.get(bare)
     return preferred or (_mime_table().guess_extension(bare) or "").lstrip(".")
 
 
@@ -143,6 +184,7 @@ def _mime_table() -> "MimeTypes":
     return table
 
 
+@lru_cache(maxsize=1024)
 def _size_text(size: int) -> str:
     power = min((len(str(size)) - 1) // 3, 3)
     return f"{float(f'{size / 1000**power:.3g}'):g} {('B', 'kB', 'MB', 'GB')[power]}"

@@ -117,10 +117,17 @@ def test_json_for_all_items_or_for_each():
 
 
 _JSON = st.recursive(
-    st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    st.none()
+    | st.integers(-(2**53), 2**53)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.text("a1", max_size=2), inner),
     max_leaves=5,
 )
+
+
+def test_whole_numbers_keep_their_digits_in_json():
+    assert _json_text.write([2**53 + 1, 1.0], indented=False) == "[9007199254740993,1]"
 
 
 @given(_JSON, st.booleans())
@@ -142,6 +149,7 @@ def test_text_from_any_value():
         ({"encoding": "windows1252"}, b"\x80"),
         ({"encoding": "utf16"}, b"\xff\xfe\xac\x20"),
         ({"encoding": "ucs2"}, b"\xac\x20"),
+        ({"encoding": "utf16le", "addBOM": True}, b"\xac\x20"),
         ({"encoding": "utf8", "addBOM": True}, b"\xef\xbb\xbf\xe2\x82\xac"),
     ],
 )
@@ -201,3 +209,19 @@ def test_refused_by_name(parameters, named):
 def test_what_was_set_for_another_operation_is_not_evaluated():
     stale = {"sourceProperty": "={{ $('Gone').item }}", "options": {"sheetName": "={{ ( }}"}}
     assert contents(convert([{"a": 1}], **stale)) == ["\ufeffa\n1".encode()]
+
+
+@pytest.mark.parametrize(
+    ("content", "mime_type", "name"),
+    [
+        (b"<?xml version='1.0'?><a/>", None, "file.xml"),
+        (b"ID3" + bytes(20), None, "file.mp3"),
+        (b"x", "audio/mpeg", "file.mpga"),
+        (b"x", "audio/mp3", "file.mp3"),
+        (b"x", "video/quicktime", "file.qt"),
+    ],
+)
+def test_a_file_without_a_name_gets_the_extension_that_n8n_gives(content, mime_type, name):
+    items, options = [{"b": base64.b64encode(content).decode()}], {"mimeType": mime_type}
+    ran = convert(items, operation="toBinary", sourceProperty="b", options=options)
+    assert ran.items()[0].binary["data"].file_name == name

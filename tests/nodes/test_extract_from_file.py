@@ -121,7 +121,7 @@ def test_into_a_field(operation, content, options, expected):
 
 @pytest.mark.parametrize("name", _encodings.ENCODING.values)
 def test_every_encoding_reads_what_it_writes(name):
-    assert _encodings.decode(_encodings.encode("ab", name, mark=True), name) == "ab"
+    assert _encodings.decode(_encodings.encode("ab", name, mark=False), name) == "ab"
 
 
 @pytest.mark.parametrize(
@@ -152,15 +152,15 @@ def test_json_nesting_is_limited():
     def nested(depth):
         return extract("[" * depth + "]" * depth, "fromJson")
 
-    assert nested(256).status == "success"
-    assert "more than 256 levels" in nested(257).error.message
-    assert "nested too deeply" in nested(100_000).error.message
+    assert nested(200).status == "success"
+    assert "more than 200 levels" in nested(201).error.message
+    assert "more than 200 levels" in nested(100_000).error.message
 
 
 def test_bad_files_fail_one_by_one():
     ran = continuing("extractFromFile", [holding("{"), {}, holding("1")], operation="fromJson")
     broken, missing, good = ran.json()
-    assert "not JSON" in broken["error"]
+    assert "not valid JSON at line 1" in broken["error"]
     assert "no file named 'data'" in missing["error"]
     assert good == {"data": 1}
 

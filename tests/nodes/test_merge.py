@@ -158,3 +158,12 @@ def test_version_1(parameters, expected):
 def test_refusals(version, parameters, named):
     with pytest.raises(WorkflowError, match=named):
         merge([A, B], version, **parameters)
+
+
+def test_version_2_ignores_the_clash_settings_that_its_editor_hides():
+    def merged(resolution):
+        inputs, options = [[{"v": "a"}], [{"v": ""}]], clash(resolution, overrideEmpty=True)
+        way = {"mode": "combine", "combinationMode": "mergeByPosition"}
+        return letters(merge(inputs, 2.1, **way, options=options))
+
+    assert (merged("preferInput2"), merged("")) == ("a", "")

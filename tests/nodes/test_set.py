@@ -202,3 +202,17 @@ def test_what_is_not_implemented_is_refused_by_name():
         assign([{}], options={"shout": True})
     with pytest.raises(WorkflowError, match="'jwt'"):
         assign([{}], ("x", "jwt", ""))
+
+
+def test_the_old_continue_on_fail_leaves_out_what_cannot_be_answered(broker_env):
+    def run(version, **parameters):
+        old = {"continueOnFail": True}
+        return Flow([{"id": 1}]).add("Node", "set", version, settings=old, **parameters).run()
+
+    missing = "={{ $('Nope').item.json.x }}"
+    rows = assignments(("a", "number", 1), ("b", "string", missing))
+    ran = run(3.4, assignments=rows, includeOtherFields=True)
+    assert ran.json() == [{"id": 1}]
+    assert "no node named 'Nope'" in ran.warnings()[0]
+    values = {"string": [{"name": "b", "value": missing}], "number": [{"name": "a", "value": 1}]}
+    assert run(2, values=values).json() == [{"id": 1, "a": 1}]

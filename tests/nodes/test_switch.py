@@ -60,3 +60,13 @@ def test_an_item_whose_rule_fails():
 def test_the_outputs_must_be_known_and_few(count, problem):
     with pytest.raises(WorkflowError, match=problem):
         run_node("switch", ITEMS, 3, mode="expression", numberOutputs=count)
+
+
+def test_an_item_that_fails_a_later_rule_still_leaves_by_those_it_met():
+    rules = {"values": [*RULES["values"], {"conditions": conditions(condition("string", "empty"))}]}
+    options = {"allMatchingOutputs": True}
+    flow = Flow([{"a": 2}]).add(
+        "Node", "switch", 3.2, settings=CONTINUE, rules=rules, options=options
+    )
+    ran = flow.run()
+    assert (list(ran.json()[0]), ran.json(output=1)) == (["error"], [{"a": 2}])

@@ -36,11 +36,9 @@ ENCODING = Choice(None, *_CODECS)
 
 
 def encode(text: str, name: js.Value, *, mark: bool) -> bytes:
-    """`mark` adds a byte order mark, in the encodings that have one."""
-    codec = _codec(name)
-    marked = name in _ALWAYS_MARKED or (mark and codec.startswith("utf-"))
+    """`mark` adds a byte order mark."""
     try:
-        return (_MARK + text if marked else text).encode(codec)
+        return (_MARK + text if mark or name in _ALWAYS_MARKED else text).encode(_codec(name))
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise NodeError(f"The encoding {name} has no character {character!r}") from error

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from taskcell.user_json import MAX_NESTING
 from taskcell_engine.node import JsonObject, NodeError
-from taskcell_engine.nodes._json_text import MAX_DEPTH
 from taskcell_engine.nodes._paths import in_key_order
 
 # Rows times columns. Items that each have fields of their own make a table grow by the square.
@@ -41,8 +41,8 @@ def _flatten(data: JsonObject) -> JsonObject:
 
 
 def _spread(holder: JsonObject | list[Any], prefix: str, into: JsonObject, depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise NodeError(f"An item is nested more than {MAX_DEPTH} levels deep")
+    if depth > MAX_NESTING:
+        raise NodeError(f"An item is nested more than {MAX_NESTING} levels deep")
     for key, value in enumerate(holder) if isinstance(holder, list) else holder.items():
         name = f"{prefix}{key}"
         if isinstance(value, dict | list):

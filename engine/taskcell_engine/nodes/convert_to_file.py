@@ -132,8 +132,8 @@ def _store_text(
     else:
         text = js.to_string(value)
     encoding = _option(run, "encoding", index)
-    # n8n offers the mark only once an encoding has been chosen, and ignores it until then.
-    mark = bool(encoding) and js.truthy(run.param("options.addBOM", index))
+    # n8n offers the mark only once one of these has been chosen, and ignores it otherwise.
+    mark = encoding in ("utf8", "ucs2") and js.truthy(run.param("options.addBOM", index))
     return _store(run, index, _encodings.encode(text, encoding, mark=mark), mime_type, name)
 
 

@@ -46,9 +46,18 @@ _RULES = {
 _UNEDITED_RULES = {"values": [{"conditions": True}]}
 
 
+class _LaterRuleFailed(NodeError):
+    """An item that fails a rule still leaves by those that it has met already."""
+
+    def __init__(self, error: NodeError, matching: list[int]) -> None:
+        super().__init__(error.message, description=error.description)
+        self.matching = matching
+
+
 class Switch(NodeType):
     name = "n8n-nodes-base.switch"
     versions = (1, 2, 3, 3.1, 3.2, 3.3, 3.4)
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         if node.parameters.get("mode") == "expression":
@@ -80,6 +89,9 @@ class Switch(NodeType):
         for index, (item, route) in enumerate(zip(run.items, routes, strict=True)):
             if isinstance(route, NodeError):
                 failure = run.failed(route, index)
+                if isinstance(route, _LaterRuleFailed) and not run.has_error_output:
+                    for output in route.matching:
+                        outputs[output].append(item)
                 outputs[0].append(failure if run.has_error_output else Item(failure.json))
             else:
                 for output in route:
@@ -152,12 +164,17 @@ def _by_rules(count: int, settings: JsonObject, questions: Questions) -> Route:
     fallback = settings["options"]["fallbackOutput"]
 
     def route(index: int) -> Sequence[int]:
-        matching = []
-        for output, test in enumerate(tests):
-            if test(index):
-                matching.append(output)
-                if not takes_all:
-                    break
+        matching: list[int] = []
+        try:
+            for output, test in enumerate(tests):
+                if test(index):
+                    matching.append(output)
+                    if not takes_all:
+                        break
+        except NodeError as error:
+            if not matching:
+                raise
+            raise _LaterRuleFailed(error, matching) from None
         if matching or not tests or fallback == "none":
             return matching
         return (_output(len(tests) if fallback == "extra" else fallback, count),)

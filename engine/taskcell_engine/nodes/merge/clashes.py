@@ -30,6 +30,8 @@ class Clashes:
     @staticmethod
     def of(run: NodeRun, inputs: int = 2, *, by_default: str = "preferLast") -> "Clashes":
         settings = run.param("options.clashHandling.values", default={})
+        if run.version < 3 and not settings.get("resolveClash"):
+            settings = {}  # The other settings are hidden then, and so ignored.
         resolution = settings.get("resolveClash") or by_default
         preferred = _PREFERENCES.get(resolution, inputs - 1)
         if resolution not in _RESOLUTIONS or preferred >= inputs:

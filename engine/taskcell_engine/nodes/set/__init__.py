@@ -16,8 +16,9 @@ from taskcell_engine.node import (
     Verbatim,
 )
 from taskcell_engine.nodes import _convert
+from taskcell_engine.nodes._questions import Questions
 from taskcell_engine.nodes._rows import for_each_item, unused
-from taskcell_engine.nodes.set import editing, fields, json_text, legacy
+from taskcell_engine.nodes.set import editing, fields, json_text, legacy, omissions
 
 MAX_DUPLICATES = 1_000_000
 
@@ -35,6 +36,7 @@ _OPERANDS = ("name", "value", "includeFields", "excludeFields", *fields.TYPED_VA
 class Set(NodeType):
     name = "n8n-nodes-base.set"
     versions = (1, 2, 3, 3.1, 3.2, 3.3, 3.4, 3.5)
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         if node.version < 3:
@@ -62,10 +64,18 @@ class Set(NodeType):
         results = await for_each_item(run, _OPERANDS, partial(editing.build, templates))
         json_text.report_warnings(run, templates)
         items = [
-            result if isinstance(result, Item) else run.failed(result, index)
+            result if isinstance(result, Item) else _failed(run, result, index)
             for index, result in enumerate(results)
         ]
         return [_duplicated(run, items) if run.node.parameters["duplicateItem"] else items]
+
+
+def _failed(run: NodeRun, error: NodeError, index: int) -> Item:
+    has_assignments = run.version >= 3.3 and run.node.parameters["mode"] != "raw"
+    if not (has_assignments and omissions.excuse(run, error)):
+        return run.failed(error, index)
+    settings = {**run.node.parameters, "assignments": {}}
+    return editing.build({}, settings, Questions(run))(index)
 
 
 def _duplicated(run: NodeRun, items: list[Item]) -> list[Item]:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Group, Item, JsonObject, NodeError, NodeRun, Rows
 from taskcell_engine.nodes import _convert, _paths
 from taskcell_engine.nodes._questions import Questions
 from taskcell_engine.nodes._rows import for_each_item
+from taskcell_engine.nodes.set import omissions
 
 # A value's default for each type, in the order in which the types are set.
 _BLANKS = {"boolean": False, "number": 0, "string": ""}
@@ -21,11 +23,24 @@ SCHEMA = {
 
 async def execute(run: NodeRun) -> list[Item]:
     items = []
-    for result in await for_each_item(run, ("name", "value"), _build):
-        if isinstance(result, NodeError):
+    for index, result in enumerate(await for_each_item(run, ("name", "value"), _build)):
+        if isinstance(result, Item):
+            items.append(result)
+        elif omissions.excuse(run, result):
+            settings = {**run.node.parameters, "values": _answerable(run, index)}
+            items.append(_build(settings, Questions(run))(index))
+        else:
             raise result
-        items.append(result)
     return items
+
+
+def _answerable(run: NodeRun, index: int) -> JsonObject:
+    """The rows of each type, unless one of them fails."""
+    values = {}
+    for kind in _BLANKS:
+        with suppress(NodeError):
+            values[kind] = run.param(f"values.{kind}", index)
+    return values
 
 
 def _build(settings: JsonObject, questions: Questions) -> Callable[[int], Item]:
@@ -45,7 +60,7 @@ def _build(settings: JsonObject, questions: Questions) -> Callable[[int], Item]:
 
     def edit(index: int) -> Item:
         item = run.items[index]
-        data = dict(item.json) if keeps_input else {}
+        data = dict(item.fields) if keeps_input else {}
         for name, value, convert in rows:
             _paths.put(data, js.to_string(name(index)), convert(value(index)), dot_notation)
         return Item(data, item.binary if keeps_input else None, index)

@@ -22,7 +22,7 @@ export function revive(sent) {
  */
 export function timestamp(value) {
   const number = Number(value);
-  if (Number.isNaN(number)) return undefined;
+  if (!Number.isFinite(number)) return undefined;
   if (!Number.isInteger(number)) return Math.round(number * 1000);
   return String(number).length < MILLISECOND_DIGITS ? number * 1000 : number;
 }
