@@ -33,6 +33,7 @@ class Pool:
         self._idle = IdleCells(idle_bytes)
         self._shelves: dict[tuple[Language.ValueType, Flavour], Shelf] = {}  # least recent first
         self._retired: list[Shelf] = []
+        self._plain: set[tuple[Language.ValueType, Flavour]] = set()
 
     def owner_of(self, assign: Assign) -> Owner:
         task, memory_mib = assign.task, assign.task.limits.memory_mib
@@ -40,8 +41,10 @@ class Pool:
         return Owner(task.language, flavour, assign.tenant, task.isolation_key, memory_mib)
 
     def plain_shelf(self, language: Language.ValueType, memory_mib: int) -> Shelf:
-        """The one for scripts that import no package. Asking for it gets it stocked."""
-        return self._shelf(language, self._runtimes[language].flavour("", (), memory_mib))
+        """The one for scripts that import no package. Asking for it keeps it stocked for good."""
+        flavour = self._runtimes[language].flavour("", (), memory_mib)
+        self._plain.add((language, flavour))
+        return self._shelf(language, flavour)
 
     async def take(self, owner: Owner, rank: int) -> Cell:
         if cell := self._idle.take(owner):
@@ -83,7 +86,8 @@ class Pool:
         shelf = shelf or Shelf(partial(self._runtimes[language].recipe, flavour))
         self._shelves[language, flavour] = shelf
         if len(self._shelves) > _MAX_SHELVES:
-            self._retire(self._shelves.pop(next(iter(self._shelves))))
+            oldest = next(key for key in self._shelves if key not in self._plain)
+            self._retire(self._shelves.pop(oldest))
         return shelf
 
     def _retire(self, shelf: Shelf) -> None:

@@ -49,14 +49,18 @@ def test_killing_the_fork_servers_fails_their_tasks_and_no_later_one():
             assert client.run("return []", language=language).ok
 
 
-def test_odd_memory_limits_do_not_pile_up_processes():
+def test_odd_memory_limits_neither_pile_up_processes_nor_evict_the_usual_ones():
     def run(mib):
         return client.run("return []", language="javascript", limits=Limits(memory_mib=mib))
 
     with BrokerProcess("--memory-budget", 128) as broker, Client(broker.address) as client:
+        fork_servers = psutil.Process(broker.process.pid).children
+        eventually(lambda: len(fork_servers()) == 2)
+        usual = fork_servers()
         with ThreadPoolExecutor(2) as pool:
             assert all(result.ok for result in pool.map(run, range(40, 58)))
-        eventually(lambda: len(psutil.Process(broker.process.pid).children()) <= 16)
+        eventually(lambda: len(fork_servers()) <= 16)
+        assert all(map(is_alive, usual))
 
 
 def test_without_node_python_runs_and_javascript_says_what_to_do(monkeypatch, tmp_path):
