@@ -12,7 +12,7 @@ import msgspec
 from taskcell import HostError
 from taskcell_engine.binary import describe, file_of
 from taskcell_engine.errors import ExpressionError, NodeError
-from taskcell_engine.items import Binary, Item, JsonObject, Link
+from taskcell_engine.items import Binary, Item, JsonObject
 
 if TYPE_CHECKING:
     from taskcell_engine.surroundings import Surroundings
@@ -52,7 +52,7 @@ class _Calls:
                 continue
             matches.append(places.setdefault(id(match), len(items)))
             if len(places) > len(items):
-                items.append(match.linked(Link(index)))
+                items.append(self._view.linked_ancestor(match, index))
         return {"items": items, "matches": matches}
 
     async def node(self, node: str) -> JsonObject:

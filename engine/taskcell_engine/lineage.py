@@ -56,6 +56,13 @@ def linked_to(source: Source, items: Sequence[Item]) -> list[Item]:
     return [Item(item.json, item.binary, Link(i, 0, source)) for i, item in enumerate(items)]
 
 
+def spelled_out(item: Item) -> Item:
+    """The item, with no bare number for a link."""
+    if isinstance(item.paired, int):
+        return item.linked(Link(item.paired))
+    return item.linked(item.links if isinstance(item.paired, tuple) else item.paired)
+
+
 def _find_run(run_data: Mapping[str, Sequence[RunRecord]], source: Source) -> RunRecord | None:
     runs = run_data.get(source.node, ())
     return runs[source.run] if 0 <= source.run < len(runs) else None

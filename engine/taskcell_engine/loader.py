@@ -49,6 +49,7 @@ class _Settings(Struct, rename="camel"):
     timezone: str = ""
     execution_timeout: float = 0
     error_workflow: str | int = ""
+    binary_mode: str = "separate"
 
 
 class _Node(Struct, rename="camel"):
@@ -97,6 +98,8 @@ def parse_workflow(data: bytes) -> Workflow:
         raise WorkflowError("this is not one n8n workflow, which is an object with 'nodes'")
     export = _convert(document, _Export, "the workflow")
     settings = _convert(export.settings, _Settings, "settings")
+    if settings.binary_mode != "separate":
+        raise WorkflowError(f"settings: the binaryMode '{settings.binary_mode}' is not implemented")
     written = list(_read_nodes(export.nodes))
     nodes = {node.name: node for node in written}
     names = NodeNames(nodes)

@@ -4,8 +4,9 @@ import msgspec
 from msgspec.structs import replace
 
 from taskcell_engine.binary import BinaryStore
-from taskcell_engine.items import Item, JsonObject, Link
-from taskcell_engine.state import RunRecord
+from taskcell_engine.items import Item, JsonObject
+from taskcell_engine.lineage import spelled_out
+from taskcell_engine.state import Failure, RunRecord
 from taskcell_engine.surroundings import Scene
 
 
@@ -36,6 +37,14 @@ def run_json(scene: Scene) -> bytes:
     )
 
 
+def refusal_json(message: str) -> bytes:
+    """The same shape, for a workflow that did not start."""
+    result_data = {"runData": {}, "error": Failure(message=message, name="WorkflowError")}
+    return msgspec.json.encode(
+        {"status": "error", "finished": False, "data": {"resultData": result_data}}
+    )
+
+
 def last_items_json(scene: Scene) -> bytes:
     """The last node's items, in the form that `--input` and `--pin` read."""
     items = scene.execution.last_items()
@@ -46,16 +55,10 @@ def _exported_run(record: RunRecord, binaries: BinaryStore) -> RunRecord:
     if record.data is None:
         return record
     outputs = [
-        items and [_exported(item, binaries) for item in items] for items in record.data.main
+        items and [spelled_out(_with_content(item, binaries)) for item in items]
+        for items in record.data.main
     ]
     return replace(record, data=replace(record.data, main=outputs))
-
-
-def _exported(item: Item, binaries: BinaryStore) -> Item:
-    item = _with_content(item, binaries)
-    if isinstance(item.paired, int):
-        return item.linked(Link(item.paired))
-    return item.linked(item.links if isinstance(item.paired, tuple) else item.paired)
 
 
 def _with_content(item: Item, binaries: BinaryStore) -> Item:

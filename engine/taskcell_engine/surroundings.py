@@ -4,6 +4,7 @@ It reads only a workflow and an execution in n8n's shape, so it serves n8n's own
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,9 +14,10 @@ from taskcell import InvalidInput, Limits, Result, TaskcellError
 from taskcell_engine.aside import at_home
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.errors import EngineFault, ExpressionError, NodeError
+from taskcell_engine.expressions.view import CONNECTED_OUTPUT
 from taskcell_engine.host_calls import FOR_EXPRESSIONS, FOR_SCRIPTS, host_functions
 from taskcell_engine.items import Item, JsonObject, Link, Source
-from taskcell_engine.lineage import Lineage, Match, linked_to
+from taskcell_engine.lineage import Lineage, Match, linked_to, spelled_out
 from taskcell_engine.scripts import Language, Mode
 from taskcell_engine.services import Services
 from taskcell_engine.state import CellUsage, Execution, Ports, RunRecord
@@ -55,6 +57,8 @@ class Surroundings:
     # The place of `items[0]` at `source`, if the input comes in chunks.
     first_index: int = 0
     cells: CellUsage = field(default_factory=CellUsage)
+    # Whether other nodes' items get links that stay true if a script returns them.
+    relinks: bool = True
 
     @cached_property
     def context(self) -> JsonObject:
@@ -62,7 +66,12 @@ class Surroundings:
         workflow, execution, node = self.scene.workflow, self.scene.execution, self.node
         context: JsonObject = {
             "timezone": workflow.timezone,
-            "workflow": {"active": workflow.active, "id": workflow.id, "name": workflow.name},
+            "workflow": {
+                # n8n calls only published sub-workflows.
+                "active": workflow.active or self.scene.depth > 0,
+                "id": workflow.id,
+                "name": workflow.name,
+            },
             "execution": {
                 "id": execution.id,
                 "mode": "test" if execution.mode == "manual" else "production",
@@ -77,6 +86,7 @@ class Surroundings:
             },
             "runIndex": self.run_index,
             "vars": {},
+            "anyJson": True,
         }
         if self.source:
             context["prevNode"] = previous_node(self.source)
@@ -88,9 +98,8 @@ class Surroundings:
         run = len(runs) - 1 if run in (None, -1) else run
         if run is None or not 0 <= run < len(runs):
             raise ExpressionError(f"'{node}' has no run {run}: it has run {len(runs)} time(s)")
-        if output is None:
-            way = self.scene.workflow.upstream(self.node.name).get(node)
-            output = way.output if way else 0
+        if output is None or output == CONNECTED_OUTPUT:
+            output = self._output_leading_here(node, required=output is not None)
         data = runs[run].data
         if data is None or not 0 <= output < len(data.main):
             raise ExpressionError(f"'{node}' has no output {output}")
@@ -104,9 +113,11 @@ class Surroundings:
         return self._finished_runs(node)[source.run].output(source.output)
 
     def linked_items(self, node: str, output: int | None, run: int | None) -> Sequence[Item]:
-        """The same items, with links that stay true if a script returns them."""
+        """The same items, as a script or an expression gets them."""
         source = self.locate(node, output, run)
         items = self.node_items(node, output, run)
+        if not self.relinks:
+            return [spelled_out(item) for item in items]
         if self._is_input_in_order(source, len(items)):
             return [item.linked(Link(index)) for index, item in enumerate(items)]
         return linked_to(source, items)
@@ -127,6 +138,14 @@ class Surroundings:
         unmatched = NodeError(f"This item does not descend from '{node}'", type="TypeError")
         return [*matches, *[unmatched] * missing]
 
+    def linked_ancestor(self, ancestor: Item, index: int) -> Item:
+        """The ancestor of that input item, as a script or an expression gets it."""
+        link = ancestor.links[0]
+        if self.relinks or link.source is None:
+            return ancestor.linked(Link(index))
+        source = link.source
+        return spelled_out(self.node_items(source.node, source.output, source.run)[link.item])
+
     def static_data(self, scope: str) -> JsonObject:
         """JSON that belongs to the workflow (`global`) or this `node`, not to one execution."""
         key = "global" if scope == "global" else f"node:{self.node.name}"
@@ -134,13 +153,15 @@ class Surroundings:
 
     def describe(self, node: str) -> JsonObject:
         """The answer to `workflow.node`."""
-        parameters = self._find(node).parameters
+        from taskcell_engine.plan import prepare
+
+        written = self._find(node)
         state = self.scene.execution.data
         runs = len(state.result_data.run_data.get(node, ()))
         return {
             "executed": runs > 0,
             "runIndex": runs - 1,
-            "params": parameters,
+            "params": {**prepare(written).node.parameters, **written.parameters},
             "context": state.execution_data.context_data.get(f"node:{node}", {}),
         }
 
@@ -186,7 +207,23 @@ class Surroundings:
     async def run_javascript(
         self, code: str, items: Sequence[object], variables: Mapping[str, object] | None
     ) -> Result:
-        return await self.run_script(code, items, variables=variables, functions=FOR_EXPRESSIONS)
+        view = copy(self)
+        view.relinks = False
+        return await view.run_script(code, items, variables=variables, functions=FOR_EXPRESSIONS)
+
+    def _output_leading_here(self, node: str, *, required: bool) -> int:
+        workflow, here = self.scene.workflow, self.node.name
+        ways = workflow.upstream(here)
+        if node == here:
+            way = next((w for w in workflow.outgoing(here) if w.target in (here, *ways)), None)
+        else:
+            way = ways.get(node)
+        if way is None and required and node not in self.scene.execution.data.result_data.pin_data:
+            raise ExpressionError(
+                f"No connection leads from '{node}' to '{here}'. "
+                f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
+            )
+        return way.output if way else 0
 
     def _is_input_in_order(self, source: Source, count: int) -> bool:
         """Whether each input item descends from the item in the same place at `source`.

@@ -159,16 +159,23 @@ def test_files_are_stored_by_reference_and_read_back():
     assert ran.json() == [{"stored": "a,b", "own": "hi"}]
 
 
-def test_an_expression_cannot_reach_the_helpers_that_a_script_can():
+@pytest.mark.parametrize(
+    "call",
+    [
+        "helpers.prepareBinaryData(Buffer.from('a'))",
+        "$getWorkflowStaticData('global')",
+        "host['workflow.setStaticData']('global', {})",
+    ],
+)
+def test_an_expression_cannot_reach_the_functions_that_a_script_can(call):
     async def calls_from(method):
         async with Services() as services:
             plan = make_plan(Flow().load())
             scene = Scene(plan.workflow, plan.new_execution(), services)
             view = Surroundings(scene, plan.nodes["Start"].node, [], None, 0, print)
-            code = "return helpers.prepareBinaryData(Buffer.from('a'))"
-            return await getattr(view, method)(code, [], variables=None)
+            return await getattr(view, method)(f"return {call}", [], variables=None)
 
-    assert asyncio.run(calls_from("run_script")).value["bytes"] == 1
+    assert asyncio.run(calls_from("run_script")).error is None
     assert "no function named" in asyncio.run(calls_from("run_javascript")).error.message
 
 
@@ -187,3 +194,62 @@ def test_logs_reach_the_hooks_while_the_node_runs():
     listener = Listener()
     script(Flow(), "console.log('hello'); return []").run(hooks=[listener])
     assert listener.events[-4:] == ["> Code", "hello", "< Code", "success"]
+
+
+@pytest.mark.parametrize("mode", ["runOnceForAllItems", EACH])
+def test_an_error_keeps_its_first_line_and_shows_the_others(mode):
+    code = "throw new Error('Invalid order:\\n- no sku')"
+    ran = run_js(code, mode=mode, settings=CONTINUE)
+    assert ran.json() == [{"error": "Invalid order: [line 1]"}]
+    assert "- no sku" in ran.warnings()[0]
+    assert run_js(code, mode=mode).error.message == "Invalid order: [line 1]"
+
+
+def test_a_script_for_each_item_cannot_ask_for_the_whole_input():
+    message = run_js("\nreturn $input.first()", mode=EACH).error.message
+    assert "Run Once for All Items" in message
+    assert message.endswith("[line 2]")
+    assert run_js("// not $input.all()\nreturn $input.item", mode=EACH).status == "success"
+
+
+def test_a_node_without_code_fails_instead_of_dropping_its_items():
+    assert run_js("", mode=EACH).error.message == "The node has no code"
+
+
+def test_parameters_are_seen_with_their_defaults():
+    assert run_js("return { mode: $parameter.mode }").json() == [{"mode": "runOnceForAllItems"}]
+
+
+def test_the_older_forms_follow_their_item_and_the_previous_node_is_the_default():
+    code = "return { second: $item(1).$input.item.json.n, previous: $().first().json.n }"
+    assert run_js(code, numbers(2)).json() == [{"second": 2, "previous": 1}]
+
+
+@pytest.mark.parametrize("tail", ["", ".valueOf()"], ids=["direct", "cell"])
+def test_only_the_older_form_needs_a_connection(tail):
+    def read(path):
+        flow = Flow(numbers(1)).add("Side", "noOp")
+        return flow.add("Set", "set", 3.4, after="Start", **tagged(v=f"={{{{ {path}{tail} }}}}"))
+
+    assert read("$('Side').first().json.n").run().json() == [{"n": 1, "v": 1}]
+    assert "No connection leads from 'Side'" in read("$node.Side.json.n").run().error.message
+
+
+def test_an_expression_sees_items_with_their_own_links():
+    flow = script(Flow(numbers(2)), "return items.reverse()", "Mid").add("One", "limit")
+    links = "={{ [...$('Mid').all(), $('Mid').item].map(item => item.pairedItem) }}"
+    rows = [{"name": "links", "value": links, "type": "array"}]
+    ran = flow.add("Set", "set", 3.4, assignments={"assignments": rows}).run()
+    assert ran.json() == [{"links": [{"item": 1}, {"item": 0}, {"item": 1}]}]
+
+
+def test_a_json_error_has_its_line_and_column_on_any_node_js():
+    code = "try { JSON.parse('{\\n  a') } catch (error) { return { why: error.message } }"
+    assert run_js(code).json()[0]["why"].endswith("at position 4 (line 2 column 3)")
+
+
+def test_reordering_items_leaves_the_input_as_it_was():
+    code = (
+        "items.reverse().pop(); return { first: $input.first().json.n, all: $input.all().length }"
+    )
+    assert run_js(code, numbers(3)).json() == [{"first": 1, "all": 3}]

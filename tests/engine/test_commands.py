@@ -119,7 +119,7 @@ def test_a_workflow_without_scripts_does_not_import_grpc(file):
 
 def test_check_reports_on_each_file_and_exits_with_the_worst(cli, tmp_path):
     retry = {"retryOnFail": True, "maxTries": 9}
-    good = Flow().add("Stop", "stopAndError", settings=retry).save(tmp_path / "good.json")
+    good = Flow().add("Pass", "noOp", settings=retry).save(tmp_path / "good.json")
     unknown = Flow().add("Slack", "slack").save(tmp_path / "unknown.json")
     assert cli("check", good).returncode == 0
     assert cli("check", good, unknown).returncode == 1
@@ -127,3 +127,16 @@ def test_check_reports_on_each_file_and_exits_with_the_worst(cli, tmp_path):
     assert done.returncode == 2
     for part in ("good.json: can run", "clamped to 5", "'Slack'", "No such file", "1 of 3 can run"):
         assert part in done.stdout
+
+
+@pytest.mark.parametrize("kind", ["stopAndError", "executeWorkflow"])
+def test_json_prints_a_run_without_nodes_if_a_required_parameter_is_empty(cli, file, kind):
+    Flow().add("Node", kind).save(file)
+    done = cli("run", file, "--json")
+    run = json.loads(done.stdout)
+    assert (done.returncode, run["status"], run["data"]["resultData"]["runData"]) == (
+        2,
+        "error",
+        {},
+    )
+    assert "is required" in run["data"]["resultData"]["error"]["message"]

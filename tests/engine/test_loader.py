@@ -185,3 +185,9 @@ def test_advice_covers_missing_nodes_retries_and_canvas_order():
         "'Code' refers to 'Gone', which is not in the workflow",
         "'Code' asks for 10 tries, which is clamped to 5",
     ]
+
+
+def test_a_binary_mode_that_changes_what_expressions_mean_is_refused():
+    assert Flow(binaryMode="separate").run().status == "success"
+    with pytest.raises(WorkflowError, match="binaryMode 'combined' is not implemented"):
+        Flow(binaryMode="combined").load()

@@ -123,3 +123,9 @@ def test_retries_are_clamped(settings, pauses):
 def test_only_an_error_in_the_first_item_causes_a_retry(items, tries):
     ran = Flow(items).add("Node", "noOp", settings={"retryOnFail": True}).run(clock=JumpingClock())
     assert (ran.status, ran.record().tries) == ("success", tries)
+
+
+def test_pinned_items_keep_the_links_of_their_first_run():
+    flow = Flow(numbers(2)).add("Pinned", "noOp").add("One", "limit", after="Start")
+    flow.connect("One", "Pinned").document["pinData"]["Pinned"] = numbers(2)
+    assert [item.paired for item in flow.run().items("Pinned", run=1)] == [0, 1]

@@ -125,3 +125,16 @@ def test_a_folder_is_searched_by_id_then_by_file_name(tmp_path):
     sub().save(tmp_path / "twin.json")
     with pytest.raises(WorkflowError, match="same id"):
         Library(tmp_path).find("sub")
+
+
+@pytest.mark.parametrize("mode", ["once", "each"])
+def test_an_input_mapped_to_undefined_is_left_out_and_an_unmapped_one_is_null(mode):
+    flow = caller(Flow([{"n": 1}, {}]), mode=mode, workflowInputs={"value": {"a": "={{$json.n}}"}})
+    declaring = sub(workflowInputs={"values": [{"name": "a"}, {"name": "b"}]})
+    assert run(flow, declaring).json() == [{"a": 1, "b": None}, {"b": None}]
+    assert run(flow, sub()).json() == [{"n": 1, "a": 1}, {}]
+
+
+def test_a_called_workflow_counts_as_active():
+    called = sub().add("Set", "set", 3.4, **tagged(active="={{ $workflow.active ? 1 : 0 }}"))
+    assert run(caller(), called).json()[0]["active"] == 1

@@ -1,6 +1,6 @@
 """Templates whose results were recorded from n8n 2.41.1, for the one item in `input.json`.
 
-A line's `n8n` is `{"value": ...}`, `"undefined"` or `"fails"`. Where docs/expressions.md says
+A line's `n8n` is `{"value": ...}`, `"undefined"` or `"fails"`. Where docs/differences.md says
 that we differ, `taskcell` has our result.
 """
 

@@ -14,6 +14,7 @@ from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
 from taskcell_cli.progress import Progress, tell
 from taskcell_cli.store_options import db_option
+from taskcell_cli.terminal import print_json
 from taskcell_cli.tuning import collect_seldom
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option
 from taskcell_engine.driver import execute
@@ -23,6 +24,7 @@ from taskcell_engine.hooks import Hooks
 from taskcell_engine.library import Library
 from taskcell_engine.loader import load_workflow
 from taskcell_engine.plan import Plan, draft_plan, make_sub_plan
+from taskcell_engine.report import refusal_json
 from taskcell_engine.state import topmost_id
 from taskcell_engine.surroundings import Scene
 
@@ -120,8 +122,10 @@ def _prepare(options: _Options) -> tuple[Plan, Scene]:
         if items is not None:
             plan = plan.with_input(items)
         findings = survey(plan, services.find_workflow)
-        if findings.obstacles:
-            raise WorkflowError("\n".join(findings.obstacles))
+        if refusal := "\n".join(findings.obstacles):
+            if options.as_json:
+                print_json(refusal_json(refusal))
+            raise WorkflowError(refusal)
     for warning in findings.warnings:
         tell(f"warning: {warning}", "yellow")
     scene = Scene(workflow, plan.new_execution(items), services)

@@ -20,6 +20,7 @@ from taskcell_engine.expressions.syntax import (
     Operation,
     Step,
 )
+from taskcell_engine.expressions.view import CONNECTED_OUTPUT
 from taskcell_engine.items import Item
 
 Closure: TypeAlias = Callable[[Scope, int], js.Value]
@@ -130,7 +131,9 @@ def _root(variable: str, steps: Steps) -> tuple[Closure, Steps]:
         case "$", [Call(Literal(str(node))), *rest] if node:
             return _among(lambda scope: scope.node_items(node), rest)
         case "$node", [Key(node), Key("json"), *rest]:
-            return lambda scope, index: _json_at(scope.node_items(node), index), rest
+            return lambda scope, index: _json_at(
+                scope.node_items(node, CONNECTED_OUTPUT), index
+            ), rest
         case "$itemIndex", _:
             return lambda scope, index: index, steps
         case _, [Key(field), *rest] if variable in _CONTEXT_OBJECTS:

@@ -32,13 +32,13 @@ class Scope:
         self.variables = variables
         self.view = view
         self._budget = BUDGET
-        self._node_items: dict[str, Sequence[Item] | NodeError] = {}
+        self._node_items: dict[tuple[str, int | None], Sequence[Item] | NodeError] = {}
         self._ancestors: dict[str, Sequence[Item | NodeError] | NodeError] = {}
 
-    def node_items(self, node: str) -> Sequence[Item]:
-        if node not in self._node_items:
-            self._node_items[node] = _attempt(self.view.node_items, node, None, None)
-        return _unwrap(self._node_items[node])
+    def node_items(self, node: str, output: int | None = None) -> Sequence[Item]:
+        if (key := (node, output)) not in self._node_items:
+            self._node_items[key] = _attempt(self.view.node_items, node, output, None)
+        return _unwrap(self._node_items[key])
 
     def ancestor(self, node: str, index: int) -> Item:
         if node not in self._ancestors:

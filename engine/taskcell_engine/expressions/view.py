@@ -9,6 +9,9 @@ from taskcell_engine.items import Item
 if TYPE_CHECKING:
     from taskcell import Result
 
+CONNECTED_OUTPUT = -1
+"""The output that leads to the running node. Unlike None, it fails if none does."""
+
 
 class RunView(Protocol):
     """One run of one node, in the terms of docs/host-calls.md."""

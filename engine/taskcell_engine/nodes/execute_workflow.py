@@ -53,6 +53,11 @@ class ExecuteWorkflow(CallsInOrder):
             "options": Group(waitForSubWorkflow=True),
         }
 
+    def refusals(self, node: Node) -> list[str]:
+        by_id = node.parameters["source"] == "database"
+        is_blank = by_id and not workflow_id(node.parameters["workflowId"])
+        return ["'workflowId' is required"] if is_blank else []
+
     async def execute(self, run: NodeRun) -> Outputs:
         items = await with_workflow_inputs(run)
         if run.param("mode") == "each":
@@ -91,7 +96,9 @@ async def call(run: NodeRun, items: list[Item], index: int) -> Outputs:
     apart = not run.param("options.waitForSubWorkflow", index)
     earlier = None if apart else run.view.scene.execution.data.execution_data.next_call
     workflow = earlier.workflow if earlier else find_workflow(run, index)
-    execution = await run.call_workflow(workflow, items, apart=apart)
+    execution = await run.call_workflow(
+        workflow, _as_sent(run, workflow, items, index), apart=apart
+    )
     error = execution.data.result_data.error
     if apart:
         if error:
@@ -105,6 +112,19 @@ async def call(run: NodeRun, items: list[Item], index: int) -> Outputs:
         run.wait_until(execution.data.wait_till)
         return [items]
     return _results(workflow, execution, len(items))
+
+
+def _as_sent(run: NodeRun, workflow: Workflow, items: list[Item], first: int) -> list[Item]:
+    if not any(map(execute_workflow_trigger.declares_inputs, workflow.nodes.values())):
+        return items
+
+    def marked(index: int, item: Item) -> Item:
+        values = run.param("workflowInputs.value", index) or {}
+        names = [name for name, value in values.items() if value is js.UNDEFINED]
+        mark = {execute_workflow_trigger.LEFT_OUT: names}
+        return item.with_json({**item.json, **mark}) if names else item
+
+    return [marked(index, item) for index, item in enumerate(items, first)]
 
 
 def find_workflow(run: NodeRun, index: int) -> Workflow:

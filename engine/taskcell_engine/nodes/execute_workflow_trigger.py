@@ -4,6 +4,7 @@ from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Choice,
     Group,
+    JsonObject,
     Node,
     NodeError,
     NodeRun,
@@ -15,6 +16,8 @@ from taskcell_engine.node import (
 )
 
 _EXAMPLE = '{"aField": "", "aNumber": 0, "thisFieldAcceptsAnyType": null, "anArray": []}'
+# Under this key, a caller lists the inputs that it mapped to `undefined`. They do not become null.
+LEFT_OUT = "$leftOut"
 
 
 class ExecuteWorkflowTrigger(NodeType):
@@ -40,10 +43,20 @@ class ExecuteWorkflowTrigger(NodeType):
         return []
 
     async def execute(self, run: NodeRun) -> Outputs:
-        if run.version == 1 or run.param("inputSource") == "passthrough":
+        if not declares_inputs(run.node):
             return [run.items]
         names = _declared_fields(run)
-        return [[item.with_json({n: item.json.get(n) for n in names}) for item in run.items]]
+        return [[item.with_json(_picked(item.json, names)) for item in run.items]]
+
+
+def declares_inputs(node: Node) -> bool:
+    is_trigger = node.type == NODE.name and not node.disabled
+    return is_trigger and node.version > 1 and node.parameters.get("inputSource") != "passthrough"
+
+
+def _picked(data: JsonObject, names: list[str]) -> JsonObject:
+    left_out = data[LEFT_OUT] if isinstance(data.get(LEFT_OUT), list) else ()
+    return {name: data.get(name) for name in names if name in data or name not in left_out}
 
 
 def _declared_fields(run: NodeRun) -> list[str]:

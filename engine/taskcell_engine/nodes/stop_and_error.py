@@ -7,6 +7,7 @@ from taskcell_engine.node import Choice, Node, NodeError, NodeRun, NodeType, Out
 class StopAndError(NodeType):
     name = "n8n-nodes-base.stopAndError"
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return {
@@ -14,6 +15,10 @@ class StopAndError(NodeType):
             "errorMessage": "",
             "errorObject": "",
         }
+
+    def refusals(self, node: Node) -> list[str]:
+        name = node.parameters["errorType"]
+        return [f"'{name}' is required"] if node.parameters.get(name) == "" else []
 
     async def execute(self, run: NodeRun) -> Outputs:
         if run.param("errorType") == "errorMessage":

@@ -33,8 +33,6 @@ const $input = {
   all: () => input.items,
   first: () => input.items[0],
   last: () => input.items[input.items.length - 1],
-  /** @param {number} index */
-  itemMatching: (index) => input.items[index],
   get item() {
     return input.items[input.index];
   },
@@ -77,7 +75,8 @@ export function defineGlobals() {
 /** @param {import("./task.js").Mode} mode */
 export function defineTaskGlobals(mode) {
   selectItem(input.firstIndex);
-  if (mode !== "eachItem") define(globalThis, "items", input.items);
+  // As in n8n, sorting or shortening `items` leaves `$input` as it was.
+  if (mode !== "eachItem") define(globalThis, "items", input.items.slice());
   for (const name in input.context.variables) {
     define(globalThis, name, input.context.variables[name]);
   }

@@ -3,6 +3,8 @@ import { define, defineLazy, load } from "./lazy.js";
 
 const ITERATOR_PROTOTYPE = Object.getPrototypeOf(Object.getPrototypeOf([].keys()));
 
+const nativeParse = JSON.parse;
+
 /** @type {Record<string, [object, string[]][]>} The names on each object, by bundle. */
 const POLYFILLS = {
   "polyfills/collections": [
@@ -27,6 +29,8 @@ const POLYFILLS = {
 };
 
 export function definePolyfills() {
+  // Both came with the same release of V8.
+  if (!("rawJSON" in JSON)) define(JSON, "parse", parse);
   for (const bundle in POLYFILLS) {
     for (const [target, names] of POLYFILLS[bundle]) {
       for (const name of names) {
@@ -53,3 +57,20 @@ function install(bundle, target, name) {
 
 /** @type {(target: object, name: string) => unknown} */
 const plainValue = (target, name) => Object.getOwnPropertyDescriptor(target, name)?.value;
+
+/**
+ * Adds the line and column to an error's message, which scripts often put in their items.
+ * @type {typeof JSON.parse}
+ */
+function parse(text, reviver) {
+  try {
+    return nativeParse(text, reviver);
+  } catch (error) {
+    const position = error instanceof SyntaxError && /JSON at position (\d+)$/.exec(error.message);
+    if (position) {
+      const lines = `${text}`.slice(0, Number(position[1])).split(/\r\n?|\n/);
+      error.message += ` (line ${lines.length} column ${lines[lines.length - 1].length + 1})`;
+    }
+    throw error;
+  }
+}

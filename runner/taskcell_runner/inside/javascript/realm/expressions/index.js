@@ -46,7 +46,7 @@ export default function install(api) {
     const render = compiled.get(source) ?? prepare(splitTemplate(source));
     compiled.set(source, render);
     const previous = api.currentIndex();
-    api.selectItem(itemIndex ?? previous);
+    api.selectItem(itemIndex || previous); // As in n8n, 0 means the current item.
     try {
       return undoingChanges(() => {
         const value = render();

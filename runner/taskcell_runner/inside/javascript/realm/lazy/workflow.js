@@ -6,6 +6,9 @@ import { callNow, createError, fileDetails, input, afterScript, serialise } from
 
 const { context } = input;
 
+/** The output that leads to the running node. Unlike null, it fails if none does. */
+const CONNECTED_OUTPUT = -1;
+
 /** @type {Map<string, { value: any } | { refusal: Error }>} */
 const answers = new Map();
 
@@ -120,7 +123,7 @@ function createNodeView(name, index) {
  */
 function createPositionalView(name, index, run) {
   function item() {
-    const items = nodeItems(name, null, run);
+    const items = nodeItems(name, CONNECTED_OUTPUT, run);
     if (index() in items) return items[index()];
     throw expressionError(`'${name}' has no item ${index()}: it returned ${items.length}`);
   }
@@ -155,8 +158,9 @@ function createNodeAccess(index, run) {
   /** @type {Map<string, ReturnType<typeof createNodeView>>} */
   const views = new Map();
   return {
-    /** @param {unknown} name */
-    $(name) {
+    /** @param {unknown} given By default the previous node. */
+    $(given) {
+      const name = given || context.prevNode?.name;
       if (typeof name !== "string") throw expressionError("$() needs the name of a node");
       if (!views.has(name)) views.set(name, createNodeView(name, index));
       return views.get(name);
@@ -187,6 +191,7 @@ export function $item(index, run) {
   return {
     __proto__: globalThis,
     ...createNodeAccess(() => index, run),
+    $input: { __proto__: Reflect.get(globalThis, "$input"), item },
     $json: item?.json,
     $data: item?.json,
     $binary: fileDetails(item),

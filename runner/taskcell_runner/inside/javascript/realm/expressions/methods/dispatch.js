@@ -22,7 +22,7 @@ const METHODS = {
 /** @type {Record<string, Method | undefined>} For any value that has nothing better. */
 const UNIVERSAL = { isEmpty: (value) => !value, isNotEmpty: (value) => Boolean(value) };
 
-/** What `Date` writes. Such a text has the methods of dates too. */
+/** What `Date` writes. As in n8n, such a text has the methods of a date instead. */
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
 export const METHOD_NAMES = new Set(
@@ -44,8 +44,8 @@ function kindOf(value) {
  */
 export function bindMethod(value, name, optional) {
   const kind = kindOf(value);
-  if (kind === "string" && name in dateMethods && name !== "toDateTime" && TIMESTAMP.test(value)) {
-    return dateMethods[name].bind(null, new Date(value));
+  if (kind === "string" && !name.startsWith("toDate") && TIMESTAMP.test(value)) {
+    return bindMethod(new Date(value), name, optional);
   }
   const own = typeof value?.[name] === "function" ? value[name] : undefined;
   // An instance of a class knows best: a Map has its own `keys`.
