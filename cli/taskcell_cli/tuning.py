@@ -14,7 +14,7 @@ _TRIM_SECONDS = 2
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """What imports make lasts until exit, so the collector need not look at it, then or later."""
+    """What is loaded lasts until exit, so the collector need not look at it, then or later."""
     gc.disable()
     try:
         yield

@@ -15,7 +15,7 @@ from taskcell_cli.exits import Exit
 from taskcell_cli.progress import Progress, tell
 from taskcell_cli.store_options import db_option
 from taskcell_cli.terminal import print_json
-from taskcell_cli.tuning import collect_seldom
+from taskcell_cli.tuning import collect_seldom, loading
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
@@ -90,7 +90,8 @@ def command(**given: Any) -> None:
     options = _Options(**given)
     collect_seldom()
     try:
-        plan, scene = _prepare(options)
+        with loading():
+            plan, scene = _prepare(options)
     except WorkflowError as error:
         tell(str(error), "red")
         sys.exit(Exit.BAD_INPUT)
