@@ -5,9 +5,11 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
+
+import msgspec
 
 from taskcell.codec import mend_surrogates
 from taskcell.errors import InvalidInput
@@ -16,29 +18,30 @@ MAX_NESTING = 200
 
 _MAX_ARRAY_INDEX = 2**32 - 2
 _INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
-_NUMERIC_KEY = re.compile(r'"[0-9]+"\s*:')
+_NUMERIC_KEY = re.compile(rb'"[0-9]+"\s*:')
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _SHOWN_LENGTH = 20
 
 
 def parse(data: bytes) -> Any:
     """The one value in a file. Raises `InvalidInput`, with the place of the mistake."""
-    with _explaining_mistakes():
-        text = _text_of(data)
-        value = _decoder_for(text).decode(text)
-    check_nesting([value])
-    return value
+    if not (values := _parse_usual(data)):
+        with _explaining_mistakes():
+            text = _text_of(data)
+            values = [_decoder_for(text).decode(text)]
+    check_nesting(values)
+    return values[0]
 
 
 def parse_several(data: bytes) -> list[Any]:
     """The values in a file that holds any number of them, as JSON Lines does."""
-    values = []
-    with _explaining_mistakes():
-        text = _text_of(data)
-        decoder, position = _decoder_for(text), 0
-        while start := _NOT_SPACE.search(text, position):
-            value, position = decoder.raw_decode(text, start.start())
-            values.append(value)
+    if not (values := _parse_usual(data)):
+        with _explaining_mistakes():
+            text = _text_of(data)
+            decoder, position = _decoder_for(text), 0
+            while start := _NOT_SPACE.search(text, position):
+                value, position = decoder.raw_decode(text, start.start())
+                values.append(value)
     check_nesting(values)
     return values
 
@@ -73,6 +76,14 @@ def in_key_order(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: fields[key] for key in ordered_keys(fields)}
 
 
+def _parse_usual(data: bytes) -> list[Any]:
+    """One valid value whose keys are in order already, in half the time. Otherwise nothing."""
+    with suppress(ValueError, RecursionError):
+        if not _NUMERIC_KEY.search(data):
+            return [msgspec.json.decode(data)]
+    return []
+
+
 def _text_of(data: bytes) -> str:
     return mend_surrogates(data).decode("utf-8-sig")
 
@@ -81,7 +92,7 @@ def _decoder_for(text: str) -> json.JSONDecoder:
     return json.JSONDecoder(
         parse_float=partial(_finite, text),
         parse_constant=partial(_finite, text),
-        object_hook=in_key_order if _NUMERIC_KEY.search(text) else None,
+        object_hook=in_key_order,
     )
 
 
