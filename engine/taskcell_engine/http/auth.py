@@ -31,9 +31,7 @@ class Auth:
     @staticmethod
     def of(credential: Credential) -> "Auth":
         auth = replace(KINDS[credential.type](credential), credential=credential)
-        if not all(TOKEN.fullmatch(name.strip()) for name in auth.headers):
-            # Not quoted: it is often the secret, typed into the wrong field.
-            raise credential.error("has a header whose name is not valid")
+        check_header_names(auth.headers, credential)
         return auth
 
     def check_domain(self, url: Url) -> None:
@@ -71,6 +69,12 @@ class Auth:
         spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
         longest_first = sorted(spellings, key=len, reverse=True)
         return re.compile("|".join(map(re.escape, longest_first))) if secrets else None
+
+
+def check_header_names(headers: JsonObject, credential: Credential) -> None:
+    if not all(TOKEN.fullmatch(name.strip()) for name in headers):
+        # Not quoted: it is often the secret, typed into the wrong field.
+        raise credential.error("has a header whose name is not valid")
 
 
 def basic_header(login: str) -> str:
