@@ -26,6 +26,7 @@ from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, Tas
 
 _METHOD = "/taskcell.v1.BrokerService/Session"
 _LARGE_BYTES = 16 << 20
+_PROBE_SECONDS = 5
 _STATUS_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
@@ -76,13 +77,24 @@ class Session:
             while self._handle_all(await call.read()):
                 pass
         except grpc.aio.AioRpcError as failure:
-            reason = error_of(failure, self._endpoint)
+            reason = error_of(await self._behind(failure), self._endpoint)
         finally:
             self.takes_tasks = False
             self._outbox.close()
             for task_id in list(self._pending):
                 self._fail(task_id, reason)
             await self._channel.close(None)
+
+    async def _behind(self, failure: grpc.aio.AioRpcError) -> grpc.aio.AioRpcError:
+        """grpc.aio hides a status that arrives during a write, so ask again without one."""
+        if failure.code() is grpc.StatusCode.INTERNAL:
+            probe: grpc.aio.UnaryStreamMultiCallable[bytes, bytes]
+            probe, metadata = self._channel.unary_stream(_METHOD), authorization(self._endpoint)
+            try:
+                await probe(b"", timeout=_PROBE_SECONDS, metadata=metadata).read()
+            except grpc.aio.AioRpcError as cause:
+                return cause
+        return failure
 
     def _handle_all(self, response: object) -> bool:
         """False at the end of the stream. Unlike `async for`, this keeps no response."""

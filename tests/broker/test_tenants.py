@@ -49,6 +49,13 @@ def test_only_a_tenants_token_runs_tasks(broker, token):
     )
 
 
+def test_a_wrong_token_is_named_even_while_a_large_task_is_being_sent(broker):
+    client = broker.client("stranger")
+    for _ in range(15):
+        with pytest.raises(Unauthorized):
+            client.run("return []", b" " * (4 << 20))
+
+
 def test_a_tenant_sees_only_itself(broker):
     with Wire(broker, "plain") as tenant, Wire(broker, "operator") as operator:
         own, everything = tenant.status(), operator.status()
