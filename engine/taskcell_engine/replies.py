@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from msgspec import Struct
 
+from taskcell_engine import js_json
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
-from taskcell_engine.nodes import _json_text
 from taskcell_engine.schema import Group, Rows
 
 # Keys of an execution's `context_data`: what its caller is still owed, and how it was called.
@@ -47,7 +47,7 @@ class Reply(Struct, frozen=True):
         else:
             kind, text = "application/json", ""
             if value is not js.UNDEFINED:
-                text = _json_text.write(js.to_json(value), indented=False)
+                text = js_json.write(js.to_json(value))
         kind = _CHARSET.sub("", headers.get("content-type", kind)) + "; charset=utf-8"
         return Reply(status, {**headers, "content-type": kind}, text.encode(errors="replace"))
 

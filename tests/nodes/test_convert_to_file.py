@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from taskcell_engine import js_json
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.expressions import js
-from taskcell_engine.nodes import _json_text
 from tests.engine.flows import Flow, run_node
 from tests.nodes.files import contents, continuing
 
@@ -127,12 +127,12 @@ _JSON = st.recursive(
 
 
 def test_whole_numbers_keep_their_digits_in_json():
-    assert _json_text.write([2**53 + 1, 1.0], indented=False) == "[9007199254740993,1]"
+    assert js_json.write([2**53 + 1, 1.0], indented=False) == "[9007199254740993,1]"
 
 
 @given(_JSON, st.booleans())
 def test_json_is_written_as_javascript_writes_it(value, indented):
-    assert _json_text.write(value, indented=indented) == js.stringify(value, 2 * indented)
+    assert js_json.write(value, indented=indented) == js.stringify(value, 2 * indented)
 
 
 def test_text_from_any_value():

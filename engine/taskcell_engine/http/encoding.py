@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from taskcell import InvalidInput, codec
 from taskcell.user_json import MAX_NESTING, check_nesting, in_key_order
+from taskcell_engine import js_json
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import JsonObject
@@ -47,12 +48,6 @@ def parse_json(text: str) -> js.Value:
     except (RecursionError, InvalidInput):
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
     return _as_in_javascript(data) if _UNLIKE_JAVASCRIPT.search(data) else value
-
-
-def _write_json(value: js.Value) -> bytes:
-    """`JSON.stringify`, except that whole numbers keep all their digits."""
-    data = codec.encode(value)
-    return codec.encode(_as_in_javascript(data)) if _UNLIKE_JAVASCRIPT.search(data) else data
 
 
 def _as_in_javascript(data: bytes) -> js.Value:
@@ -141,7 +136,7 @@ def encode_body(body: js.Value, content_type: str | None) -> tuple[bytes, str]:
         return _multipart(_spread(body))
     if isinstance(body, dict) and FORM in kind:
         return encode_query(body).encode(), content_type
-    return _write_json(body), content_type
+    return js_json.write(body).encode(), content_type
 
 
 def _as_json(text: str) -> bytes:

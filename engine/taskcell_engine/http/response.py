@@ -39,9 +39,8 @@ class Response:
     def text(self) -> str:
         import webencodings
 
-        return webencodings.decode(self.content, webencodings.lookup(self.charset or "") or "utf8")[
-            0
-        ]
+        assumed = webencodings.lookup(self.charset or "") or "utf8"
+        return webencodings.decode(self.content, assumed)[0]
 
     @property
     def file_name(self) -> str:

@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 from taskcell_engine.node import NodeError
-from taskcell_engine.nodes import _json_text
 from taskcell_engine.nodes._questions import Question, Questions
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -52,12 +52,12 @@ def luxon_as_text(value: js.Value) -> js.Value:
 def parse_json(text: str) -> js.Value:
     """`JSON.parse`, which puts keys that are numbers first. Raises `ValueError`."""
     value = js.parse_json(text)
-    return _json_text.read(text) if _NUMBER_AS_KEY.search(text) else value
+    return js_json.read(text) if _NUMBER_AS_KEY.search(text) else value
 
 
 def to_text(value: js.Value) -> str:
     if type(value) in (dict, list):
-        return _json_text.write(value, indented=False)
+        return js_json.write(value)
     return js.stringify(value) if type(value) is js.Date else js.to_string(value)
 
 

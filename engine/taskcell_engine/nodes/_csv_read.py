@@ -131,7 +131,7 @@ class _Reader:
                 yield line, list(map(_unescape, fields)) if escaped else fields
             else:
                 problem = f"has {len(fields)} field(s), but line {first_line} has {width}"
-                self._skip(line, f"{problem}. {_TITLE_HINT}" if len(fields) > width else problem)
+                self._skip(line, f"{problem}. {_TITLE_HINT}")
 
     def _split(self, text: str) -> Iterator[Record]:
         delimiter, skipped_lines = self._options.delimiter, self._options.from_line - 1

@@ -59,6 +59,8 @@ def render(run: NodeRun) -> str:
 
 
 def _content(value: js.Value) -> str:
+    if isinstance(value, str):
+        return _as_text(value)
     return _CHECKBOXES[value] if isinstance(value, bool) else _as_text(js.to_string(value))
 
 

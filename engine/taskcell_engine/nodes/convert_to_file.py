@@ -1,10 +1,12 @@
 """Convert to File: turns items, or a field of each, into files."""
 
-import base64
+import binascii
 import re
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Binary,
@@ -18,7 +20,7 @@ from taskcell_engine.node import (
     Outputs,
     Schema,
 )
-from taskcell_engine.nodes import _csv_write, _encodings, _json_text, _paths, _xlsx
+from taskcell_engine.nodes import _csv_write, _encodings, _paths, _xlsx
 from taskcell_engine.nodes._operations import operation_schema
 from taskcell_engine.nodes._tables import tabulate
 
@@ -108,8 +110,11 @@ _FILE_OF_ITEM = {"toJson": _json_file, "toText": _text_file, "toBinary": _decode
 
 def _from_base64(text: str) -> bytes:
     """Either alphabet, with or without padding and line breaks, or a `data:` URL."""
+    with suppress(binascii.Error):
+        # The usual form needs no copy of what may be a large text.
+        return binascii.a2b_base64(text, strict_mode=True)
     bare = _DATA_URL.sub("", text).translate(_TO_PLAIN_BASE64).rstrip("=")
-    return base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)
+    return binascii.a2b_base64(bare + "=" * (-len(bare) % 4), strict_mode=True)
 
 
 def _source(run: NodeRun, item: Item, index: int) -> js.Value:
@@ -128,7 +133,7 @@ def _store_text(
 ) -> Binary:
     if js.type_of(value) == "object":
         indented = js.truthy(run.param("options.format", index))
-        text, mime_type = _json_text.write(value, indented=indented), _JSON
+        text, mime_type = js_json.write(value, indented=indented), _JSON
     else:
         text = js.to_string(value)
     encoding = _option(run, "encoding", index)

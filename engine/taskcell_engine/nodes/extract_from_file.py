@@ -2,6 +2,7 @@
 
 import base64
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Choice,
@@ -14,7 +15,7 @@ from taskcell_engine.node import (
     Outputs,
     Schema,
 )
-from taskcell_engine.nodes import _csv_read, _encodings, _json_text, _paths, _xlsx
+from taskcell_engine.nodes import _csv_read, _encodings, _paths, _xlsx
 from taskcell_engine.nodes._operations import operation_schema
 
 # n8n's spelling.
@@ -81,7 +82,7 @@ def _value_of(run: NodeRun, content: bytes, index: int) -> js.Value:
         return base64.b64encode(content).decode()
     encoding = run.param("options.encoding", index)
     if operation == "fromJson":
-        return _json_text.read(_encodings.decode(content, encoding))
+        return js_json.read(_encodings.decode(content, encoding))
     # n8n offers to keep the mark only once an encoding has been chosen.
     keep_mark = bool(encoding) and run.param("options.stripBOM", index) is False
     return _encodings.decode(content, encoding, keep_mark=keep_mark)

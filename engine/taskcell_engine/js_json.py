@@ -1,4 +1,4 @@
-"""JSON files, read and written as JavaScript does."""
+"""JSON text, read and written as JavaScript does."""
 
 import json
 import re
@@ -6,14 +6,14 @@ import re
 import msgspec
 
 from taskcell import InvalidInput, user_json
+from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
-from taskcell_engine.node import NodeError
 
 # Where JavaScript may write otherwise than msgspec: `1.0`, an exponent, or a key that is a number.
 _UNLIKE_JAVASCRIPT = re.compile(rb'\.0(?:[,\]}]|\Z)|(?:^|[:,\[])-?[0-9.]++e|"[0-9]++":')
 
 
-def write(value: js.Value, *, indented: bool) -> str:
+def write(value: js.Value, *, indented: bool = False) -> str:
     """`JSON.stringify`, except that whole numbers keep all their digits."""
     compact = msgspec.json.encode(value)
     if _UNLIKE_JAVASCRIPT.search(compact):
