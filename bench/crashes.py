@@ -9,6 +9,7 @@ may be repeated are those that were in flight at a kill.
 import argparse
 import asyncio
 import http.client
+import math
 import random
 import socket
 import tempfile
@@ -31,7 +32,7 @@ from tests.server.hosts import Host, hook, request, save_all
 CLIENTS = 8
 STEPS = ("first", "second")
 MOCK_SECONDS = 0.02
-SETTLE_SECONDS = 120
+SETTLE_SECONDS = 60
 
 
 class Deployment(Protocol):
@@ -165,11 +166,12 @@ def load_and_kill(
 
 
 async def final_statuses(db: str) -> Counter[str]:
-    deadline = time.monotonic() + SETTLE_SECONDS
+    """Once all have ended, or none has for `SETTLE_SECONDS`."""
+    fewest, deadline = math.inf, math.inf
     async with await Store.open(db) as store:
-        while time.monotonic() < deadline:
-            if not any((await store.counts()).values()):
-                break
+        while time.monotonic() < deadline and (left := sum((await store.counts()).values())):
+            if left < fewest:
+                fewest, deadline = left, time.monotonic() + SETTLE_SECONDS
             await asyncio.sleep(0.2)
         return Counter(summary.status for summary in await store.newest(1_000_000))
 

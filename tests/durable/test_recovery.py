@@ -106,15 +106,16 @@ async def test_after_sigkill_only_the_script_in_flight_runs_again(local, mock, b
 
 async def test_a_paused_process_cannot_write_over_its_successor(world, mock, monkeypatch):
     world.extras = [Network(["127.0.0.1"])]
-    async with world.process(lease_seconds=0.05, sweeps=False) as paused, world.process() as other:
+    async with world.process(lease_seconds=0.05, sweeps=False) as paused:
         monkeypatch.setattr(paused.store, "renew", lambda *_: asyncio.Event().wait())
         accepted = await start(paused, held_between_two(mock))
         await held(mock)
-        await settle(other)
-        finished = await other.store.summary(accepted.id)
+        async with world.process() as other:
+            await settle(other)
+            finished = await other.store.summary(accepted.id)
         mock.release.set()
         assert (await accepted.stopped()).execution.status == "running"
-        assert await other.store.summary(accepted.id) == finished
+        assert await paused.store.summary(accepted.id) == finished
     assert (finished.status, called(mock)) == ("success", ["A", "B", "B", "C"])
 
 
@@ -191,6 +192,7 @@ async def test_a_queued_execution_whose_job_is_lost_gets_another(world):
         await asyncio.sleep(0.02)
         await executor.sweep()
         assert (jobs, world.trail.nodes) == ([accepted.id] * 2, [])
-        scenes = await asyncio.gather(*map(executor.work, jobs))
+        rows = [await executor.store.summary(job) for job in jobs]
+        scenes = await asyncio.gather(*map(executor.work, rows))
         assert scenes.count(None) == 1
         assert (await accepted.stopped()).execution.status == "success"

@@ -4,18 +4,32 @@ import os
 import shutil
 import stat
 import threading
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Engine, create_engine, event, text
+from msgspec.structs import asdict
+from sqlalchemy import Engine, create_engine, event, insert, text
 
 from taskcell import InvalidInput
 from taskcell_engine.binary import BinaryStore, describe
 from taskcell_engine.http import Credentials, Network
 from taskcell_engine.plan import make_plan
-from taskcell_engine.store import Firing, Retention, Store, StoreUnavailable, database, schema
+from taskcell_engine.services import Clock
+from taskcell_engine.store import (
+    Firing,
+    Retention,
+    Store,
+    StoreUnavailable,
+    Summary,
+    database,
+    schema,
+)
+from taskcell_engine.store.database import Database
+from taskcell_engine.store.pruning import delete_executions
+from taskcell_engine.store.schema import executions
 from tests.durable.world import DAY, World, run, start, stored
 from tests.engine.flows import Flow
 from tests.http.mock import Mock
@@ -115,6 +129,20 @@ async def test_pruning_keeps_the_young_the_newest_and_all_that_has_not_ended(wor
         assert sql(store, "SELECT DISTINCT execution_id FROM journal") == ids[:1]
         assert len(sql(store, "SELECT version FROM workflows")) == 2
         assert (await stored(executor, ids[0])).status == "waiting"
+
+
+def test_pruning_a_batch_does_not_scan_the_executions_that_stay(tmp_path):
+    steps = []
+    with closing(Database(f"sqlite:///{tmp_path}/db")) as database, database.transaction() as c:
+        names = dict.fromkeys(("workflow_version", "workflow_id", "workflow_name", "mode"), "")
+        rows = (
+            Summary(id=str(n), status="success", created_at=Clock().now(), **names)
+            for n in range(2000)
+        )
+        c.execute(insert(executions), [*map(asdict, rows)])
+        c.connection.set_progress_handler(lambda: steps.append(1), 100)
+        assert delete_executions(c, [str(n) for n in range(100)]) == 100
+    assert len(steps) < 150
 
 
 async def test_names_and_errors_may_hold_anything(world):

@@ -63,7 +63,7 @@ async def test_a_call_that_comes_just_before_the_wait_is_held_for_it(world):
         execution = (await stored(executor, accepted.id)).execution
         early = asyncio.create_task(executor.find_pause(*address(executor, execution)))
         assert not (await asyncio.wait([early], timeout=0.1))[0]
-        await executor.work(accepted.id)
+        await executor.work(await executor.store.summary(accepted.id))
         await executor.resume(await early)
         # It is queued again, but a repeated call must not be kept for a later Wait.
         repeated = asyncio.create_task(executor.find_pause(*address(executor, execution)))

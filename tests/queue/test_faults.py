@@ -117,6 +117,18 @@ def test_what_outlasts_the_drain_is_handed_to_the_next_worker(call, start_worker
     assert call.counts() == [1, 2, 1]
 
 
+def test_a_server_that_stops_tells_its_caller_that_the_execution_is_saved(postgres_url, tmp_path):
+    flows = save_all(tmp_path / "flows", {"idle": hook("idle", **LAST_NODE)})
+    with (
+        QueueingHost(flows, postgres_url, "--drain-seconds", 0) as host,
+        ThreadPoolExecutor() as pool,
+    ):
+        answer = pool.submit(host.call, "idle")
+        newest(postgres_url, "idle", "queued")
+        host.process.terminate()
+        assert answer.result().status == 202
+
+
 def test_a_script_that_calls_our_own_webhook_never_deadlocks(host, start_worker, tmp_path):
     home = {"TASKCELL_HOME": str(tmp_path)}
     with BrokerProcess("--slots", 1, env=home) as broker:

@@ -93,7 +93,7 @@ async def test_an_execution_that_waits_long_for_a_worker_keeps_one_job(store, li
     row = await store.summary(await accept(store))
     await store.write(Change(row, row), dispatch=jobs.dispatch)
     queue = jobs.Jobs(link)
-    assert [await queue.take(), await queue.take()] == [row.id, None]
+    assert await queue.take(5) == [row.id]
 
 
 async def test_only_the_owners_first_reply_counts_and_old_ones_go(store, link):

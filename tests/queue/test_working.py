@@ -171,8 +171,9 @@ def test_a_full_worker_leaves_the_rest_in_the_queue(host, mock, db):
         answers = [pool.submit(host.call, "slow", {"a": "held-many", "b": "b"}) for _ in range(5)]
         eventually(lambda: query(db, counts) == [("queued", 3), ("running", 2)])
         mock.wait_for("held-many", 2)
-        assert query(db, "SELECT status FROM procrastinate_jobs") == [("todo",)] * 3
+        untaken = query(db, "SELECT count(*) FROM procrastinate_jobs WHERE status = 'todo'")
         mock.release("held-many")
+        assert untaken == [(3,)]
         assert [answer.result().status for answer in answers] == [200] * 5
 
 

@@ -39,6 +39,7 @@ REFUSED = {
     "jwt": (hook("jwt", authentication="jwtAuth"), "'jwtAuth' is not implemented"),
     "streaming": (hook("streaming", responseMode="streaming"), "'streaming' is not implemented"),
     "option": (hook("option", options={"novelty": True}), "'options.novelty' is not implemented"),
+    "form": (hook("form").add("Wait", "wait", resume="form"), "'form' is not implemented"),
     "no-credential": (hook("no-credential", authentication="basicAuth"), "httpBasicAuth"),
     "allow-list": (hook("allow-list", options={"ipWhitelist": "10.0.0.x"}), "10.0.0.x"),
     "unknown-node": (hook("unknown-node").add("Sheet", "googleSheets"), "googleSheets"),

@@ -12,9 +12,10 @@ from taskcell_engine import waiting
 from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable import lifecycle, pauses, upkeep
 from taskcell_engine.durable.chores import repeat, stop
+from taskcell_engine.durable.following import Following
 from taskcell_engine.durable.lifecycle import NotWaiting, WrongStatus
-from taskcell_engine.durable.running import Attachments, Running, Work
-from taskcell_engine.durable.saved import Saved, find, load, load_row, new_id
+from taskcell_engine.durable.running import Running, Work
+from taskcell_engine.durable.saved import Saved, find, load, new_id
 from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item, JsonObject, Outputs
 from taskcell_engine.plan import Plan
@@ -25,7 +26,6 @@ from taskcell_engine.store import (
     Firing,
     Retention,
     Store,
-    StoreUnavailable,
     Summary,
     Superseded,
 )
@@ -33,7 +33,6 @@ from taskcell_engine.surroundings import Scene
 
 SWEEP_SECONDS = 1
 PRUNE_SECONDS = 600
-_FOLLOW_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,6 +68,7 @@ class Executor:
         self._concurrency, self._retention = concurrency, retention
         self._renewal_seconds = min(SWEEP_SECONDS, lease_seconds / 4)
         self._sweeps, self._draining = sweeps, False
+        self._following = Following(store)
         self._claimed: set[Work] = set()
         self._chores: list[asyncio.Task[None]] = []
 
@@ -82,6 +82,7 @@ class Executor:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._following.give_up()
         await stop(self._chores)
         # What is still running is handed back, as of its last save.
         await stop(self._running.tasks)
@@ -104,19 +105,17 @@ class Executor:
         *,
         binaries: BinaryStore | None = None,
         context: Mapping[str, JsonObject] | None = None,
-        hooks: Sequence[Hooks] = (),
-        extras: Sequence[object] = (),
     ) -> Accepted:
         """Returns once the execution is on disk. `context` goes into its `context_data`."""
         saved = self._new(plan, items, mode, binaries)
         saved.execution.data.execution_data.context_data.update(context or {})
-        return await self._set_going(saved, plan, Attachments(hooks, extras))
+        return await self._set_going(saved, plan)
 
     async def fire(self, plan: Plan, items: list[Item] | None, firing: Firing) -> Accepted | None:
         """`accept`, unless some process has fired this schedule for that time or a later one."""
         with suppress(Superseded):
             saved = self._new(plan, items, "trigger", None)
-            return await self._set_going(saved, plan, Attachments(), firing)
+            return await self._set_going(saved, plan, firing)
         return None
 
     async def find_pause(self, token: str, suffix: str = "") -> pauses.Pause:
@@ -130,8 +129,6 @@ class Executor:
         *,
         binaries: BinaryStore | None = None,
         context: Mapping[str, JsonObject] | None = None,
-        hooks: Sequence[Hooks] = (),
-        extras: Sequence[object] = (),
     ) -> Accepted:
         """End a wait, with these outputs or as if its time were up. Only the first to ask can."""
         saved = pause if isinstance(pause, Saved) else pause.saved
@@ -141,7 +138,7 @@ class Executor:
         saved.binaries.update(binaries.newer_than(0) if binaries else {})
         saved.execution.data.execution_data.context_data.update(context or {})
         try:
-            return await self._set_going(saved, None, Attachments(hooks, extras))
+            return await self._set_going(saved, None)
         except Superseded:
             raise NotWaiting from None
 
@@ -153,7 +150,7 @@ class Executor:
         waiting.retry(saved.execution)
         saved.summary = replace(row, crashes=0)
         try:
-            return await self._set_going(saved, None, Attachments())
+            return await self._set_going(saved, None)
         except Superseded:
             raise WrongStatus(f"Someone else has just retried {row.id}") from None
 
@@ -166,21 +163,18 @@ class Executor:
                 await self._running.write(Change(row, after))
                 return after
 
-    async def work(
-        self, execution_id: str, *, hooks: Sequence[Hooks] = (), extras: Sequence[object] = ()
-    ) -> Scene | None:
+    async def work(self, row: Summary, extras: Sequence[object] = ()) -> Scene | None:
         """Claim a queued execution and run it until it stops. None if it is not to be had."""
-        row = await self.store.summary(execution_id)
-        if row is None or row.status != "queued":
+        if row.status != "queued":
             return None
-        return await self._running.claim(row, Attachments(hooks, extras))
+        return await self._running.claim(row, extras)
 
     async def take_up(self, saved: Saved) -> Accepted:
         """Run a queued execution here, rather than wait for a server."""
         row = saved.summary
         if self._running.dispatch:
             return Accepted(row.id, partial(self._follow, row.id))
-        work = self._running.claim(row, Attachments())
+        work = self._running.claim(row)
         return Accepted(row.id, partial(self._outcome, row.id, work))
 
     async def sweep(self) -> None:
@@ -197,7 +191,7 @@ class Executor:
         if self._sweeps:
             self._running.stirred.set()
         else:
-            self._running.claim(queued, Attachments())
+            self._running.claim(queued)
 
     def _new(
         self, plan: Plan, items: list[Item] | None, mode: str, binaries: BinaryStore | None
@@ -207,11 +201,7 @@ class Executor:
         return Saved.new(plan, execution, binaries or BinaryStore(), self.services.clock.now())
 
     async def _set_going(
-        self,
-        saved: Saved,
-        plan: Plan | None,
-        attachments: Attachments,
-        firing: Firing | None = None,
+        self, saved: Saved, plan: Plan | None, firing: Firing | None = None
     ) -> Accepted:
         running, row = self._running, saved.summary
         if running.dispatch:
@@ -227,7 +217,7 @@ class Executor:
 
         async def run() -> Scene | None:
             await asyncio.wait([writing])
-            return None if writing.exception() else await running.run(saved, plan, attachments)
+            return None if writing.exception() else await running.run(saved, plan)
 
         work = running.start(row.id, run())
         await asyncio.shield(writing)
@@ -239,12 +229,4 @@ class Executor:
         return scene or (await load(self.store, execution_id)).scene(self.services)
 
     async def _follow(self, execution_id: str) -> Scene:
-        pause = _FOLLOW_SECONDS
-        while True:
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.5, SWEEP_SECONDS)
-            # It has been accepted, so a lost database is no reason to refuse its caller.
-            with suppress(StoreUnavailable):
-                row = await find(self.store, execution_id)
-                if row.status not in ("queued", "running"):
-                    return (await load_row(self.store, row)).scene(self.services)
+        return (await self._following.until_stopped(execution_id)).scene(self.services)

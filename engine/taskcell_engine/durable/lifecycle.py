@@ -24,6 +24,7 @@ MOVES: dict[Status, tuple[Status, ...]] = {
     "canceled": ("queued", "running"),
     "crashed": ("queued", "running", "canceled"),
 }
+UNDER_WAY: tuple[Status, ...] = ("queued", "running")
 RETRYABLE: tuple[Status, ...] = ("error", "canceled", "crashed")
 
 

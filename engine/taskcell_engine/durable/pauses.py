@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from hmac import compare_digest
 
-from taskcell_engine.durable.lifecycle import NotFound, NotWaiting, resume_key
+from taskcell_engine.durable.lifecycle import UNDER_WAY, NotFound, NotWaiting, resume_key
 from taskcell_engine.durable.saved import Saved, load_row
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.items import Item, Outputs, as_input
@@ -57,7 +57,7 @@ async def _waiting_row(store: Store, execution_id: str, key: str) -> Summary:
             raise NotFound("Nothing waits at this URL")
         if row.status == "waiting":
             return row
-        if is_its_key or row.status not in ("queued", "running"):
+        if is_its_key or row.status not in UNDER_WAY:
             break
         await asyncio.sleep(seconds)
     raise NotWaiting

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from taskcell_engine.driver import execute
@@ -27,14 +26,6 @@ Work: TypeAlias = asyncio.Task[Scene | None]
 _HANDING_BACK_SECONDS = 3
 
 log = logging.getLogger("taskcell")
-
-
-@dataclass(frozen=True)
-class Attachments:
-    """What goes with one stretch of an execution: until it ends, waits or changes hands."""
-
-    hooks: Sequence[Hooks] = ()
-    extras: Sequence[object] = ()
 
 
 class _Turn(AsyncExitStack, Hooks):
@@ -78,30 +69,36 @@ class Running:
         task.add_done_callback(self._forget)
         return task
 
-    def claim(self, row: Summary, attachments: Attachments) -> Work:
-        return self.start(row.id, self._claim_and_run(row, attachments))
+    def claim(self, row: Summary, extras: Sequence[object] = ()) -> Work:
+        """`extras` are services for this stretch alone: until it ends, waits or changes hands."""
+        return self.start(row.id, self._claim_and_run(row, extras))
 
-    async def _claim_and_run(self, row: Summary, attachments: Attachments) -> Scene | None:
+    async def _claim_and_run(self, row: Summary, extras: Sequence[object]) -> Scene | None:
         async with _Turn() as turn:
             if row.crashes in self._turns:
                 await turn.enter_async_context(self._turns[row.crashes])
-                attachments = Attachments((turn, *attachments.hooks), attachments.extras)
             claimed = lifecycle.moved(row, "running", self.store.owner)
             try:
                 await self.write(Change(row, claimed))
                 saved = await self._load(claimed)
             except Superseded:
                 return None
-            return await self.run(saved, None, attachments) if saved else None
+            return await self.run(saved, None, [turn], extras) if saved else None
 
-    async def run(self, saved: Saved, plan: Plan | None, attachments: Attachments) -> Scene:
+    async def run(
+        self,
+        saved: Saved,
+        plan: Plan | None,
+        hooks: Sequence[Hooks] = (),
+        extras: Sequence[object] = (),
+    ) -> Scene:
         """Run an execution that is ours. If it ceases to be, its status is left as `running`."""
         saver = Saver(saved, self.services, self._static_data, self.write)
-        scene = saved.scene(self.services.for_execution(saver, attachments.extras))
+        scene = saved.scene(self.services.for_execution(saver, extras))
         task = asyncio.current_task()
         self._leases[task] = saved.summary
         try:
-            await _execute(saved, plan, scene, [saver, *self._hooks, *attachments.hooks])
+            await _execute(saved, plan, scene, [saver, *self._hooks, *hooks])
             del self._leases[task]
             await saver.finish()
             return scene

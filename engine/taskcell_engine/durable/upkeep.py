@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from taskcell_engine.durable import lifecycle
 from taskcell_engine.durable.error_workflows import SILENT_MODES, error_workflow_for
-from taskcell_engine.durable.running import Attachments, Running, Work
+from taskcell_engine.durable.running import Running, Work
 from taskcell_engine.durable.saved import workflow_of
 from taskcell_engine.state import Failure
 from taskcell_engine.store import Change, Summary, Superseded
@@ -35,7 +35,7 @@ async def start_queued(running: Running, concurrency: int, claimed: set[Work]) -
     rows = [row for row in queued if row.id not in own]
     running.has_backlog = len(rows) > room
     for row in rows[:room]:
-        work = running.claim(row, Attachments())
+        work = running.claim(row)
         claimed.add(work)
         work.add_done_callback(claimed.discard)
 

@@ -18,6 +18,7 @@ from taskcell_engine.nodes._questions import Questions
 from taskcell_engine.waiting import INDEFINITELY, wait_for_call
 
 SUSPEND_FROM_SECONDS = 65
+BY_CALL = ("webhook", "form")
 
 _UNITS = ("seconds", "minutes", "hours", "days")
 # These describe the call that resumes the execution, so they do not bear on suspending it.
@@ -39,10 +40,11 @@ class Wait(NodeType):
     name = "n8n-nodes-base.wait"
     versions = (1, 1.1)
     per_item = False
+    any_json = True
 
     def parameters(self, node: Node) -> Schema:
         return {
-            "resume": Choice("timeInterval", "specificTime", "webhook", "form"),
+            "resume": Choice("timeInterval", "specificTime", *BY_CALL),
             "amount": 1 if node.version == 1 else 5,
             "unit": "hours" if node.version == 1 else "seconds",
             "dateTime": "",
@@ -56,7 +58,7 @@ class Wait(NodeType):
 
     async def execute(self, run: NodeRun) -> Outputs:
         resume, clock = run.param("resume"), run.services.clock
-        if resume in ("webhook", "form"):
+        if resume in BY_CALL:
             wait_for_call(run, await _time_limit(run), await _suffix(run))
             return [run.items]
         now = clock.now()

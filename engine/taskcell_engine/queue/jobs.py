@@ -1,19 +1,16 @@
 """Procrastinate's jobs. Each only wakes a worker and names an execution, whose row is the truth.
 
-So a job is deleted as soon as it is taken. If it is lost, the row is given another, and if there
+So a job is done with once it is taken. If it is lost, the row is given another, and if there
 are two, the second finds the row claimed.
 """
 
 import asyncio
-from contextlib import suppress
 
 from procrastinate import App, SyncPsycopgConnector
-from procrastinate.jobs import Status
 from procrastinate.manager import JobManager, get_channel_for_queues
 from sqlalchemy import Connection, text
 
 from taskcell_engine.queue.link import Link, refusing
-from taskcell_engine.store import StoreUnavailable
 
 _QUEUE = "taskcell"
 _TASK = "taskcell.execute"
@@ -53,22 +50,20 @@ class Jobs:
         [channel] = get_channel_for_queues([_QUEUE])
         await self._link.listen(channel, arrived, lambda _: True)
 
-    async def take(self) -> str | None:
-        """The id of the execution that has been queued for longest."""
+    async def take(self, most: int) -> list[str]:
+        """The ids of the executions that have been queued for longest."""
         # If this fails, it may be because the others took us for dead. Then we register anew.
         known, self._worker_id = self._worker_id, None
+        ids: list[str] = []
         with refusing():
             worker_id = known or await self._manager.register_worker()
-            job = await self._manager.fetch_job([_QUEUE], worker_id)
+            while len(ids) < most and (job := await self._manager.fetch_job([_QUEUE], worker_id)):
+                ids.append(str(job.task_kwargs["execution"]))
         self._worker_id = worker_id
-        if job is None:
-            return None
-        with suppress(StoreUnavailable), refusing():
-            await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)
-        return str(job.task_kwargs["execution"])
+        return ids
 
     async def tidy(self) -> None:
-        """Show that this worker lives, and clear away what dead ones have left."""
+        """Show that this worker lives, and clear away dead ones and the jobs that were taken."""
         with refusing():
             if self._worker_id:
                 await self._manager.update_heartbeat(self._worker_id)

@@ -17,11 +17,12 @@ from taskcell_engine.queue.publication import Publication
 from taskcell_engine.server.answers import Answering
 from taskcell_engine.server.routes import WEBHOOK
 from taskcell_engine.services import Services
-from taskcell_engine.store import Store, StoreUnavailable
+from taskcell_engine.store import Store, StoreUnavailable, Summary
 
 log = logging.getLogger("taskcell.worker")
 
-_TIDY_SECONDS = 10
+_TIDY_SECONDS = 2
+_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -68,27 +69,32 @@ class Worker:
             await stop(self._tasks)
 
     @property
-    def _has_room(self) -> bool:
-        return len(self._tasks) - self._network.own_calls < self._settings.concurrency
+    def _room(self) -> int:
+        return self._settings.concurrency - len(self._tasks) + self._network.own_calls
 
     async def _take_jobs(self) -> None:
+        """If this fails, the rows are still queued, and get other jobs."""
         async with self._taking:
-            while self._has_room and not self._is_draining and (taken := await self._jobs.take()):
-                task = asyncio.create_task(self._run(taken))
+            if self._is_draining or not (ids := await self._jobs.take(min(self._room, _AT_ONCE))):
+                return
+            # They were accepted after the workflows that they call were published.
+            await self.catch_up()
+            for row in await self._executor.store.summaries(ids):
+                task = asyncio.create_task(self._run(row))
                 self._tasks.add(task)
                 task.add_done_callback(self._forget)
+            if len(ids) == _AT_ONCE:
+                self._stirred.set()
 
-    async def _run(self, execution_id: str) -> None:
-        outbox = replies.Outbox(self._link, execution_id, self._executor.store.owner)
-        # Its row is still queued then, and gets another job.
+    async def _run(self, row: Summary) -> None:
+        outbox = replies.Outbox(self._link, row.id, self._executor.store.owner)
         with suppress(StoreUnavailable):
-            await self.catch_up()
-            if scene := await self._executor.work(execution_id, extras=[outbox]):
-                facts = {"execution": execution_id, "status": scene.execution.status}
+            if scene := await self._executor.work(row, [outbox]):
+                facts = {"execution": row.id, "status": scene.execution.status}
                 log.debug("execution stopped", extra=facts)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
-        if not self._has_room:
+        if self._room <= 0 or self._taking.locked():
             self._stirred.set()
         self._tasks.remove(task)
 

@@ -72,6 +72,8 @@ class Endpoint:
     def of_wait(node: Node, credentials: Credentials) -> "Endpoint":
         """A Wait has a Webhook's parameters among its own, and one of them under another name."""
         written = node.parameters
+        if written.get("resume") == "form":
+            raise NodeError("'resume' set to 'form' is not implemented")
         shared = {name: value for name, value in written.items() if name in _SCHEMA}
         shared["authentication"] = written.get("incomingAuthentication", "none")
         shared["options"] = dict(written.get("options") or {})

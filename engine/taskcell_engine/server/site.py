@@ -10,6 +10,7 @@ from taskcell_engine.errors import NodeError, WorkflowError
 from taskcell_engine.findings import survey
 from taskcell_engine.http import Credentials
 from taskcell_engine.library import Entry, Library, find_among
+from taskcell_engine.nodes.wait import BY_CALL
 from taskcell_engine.plan import Plan, draft_plan
 from taskcell_engine.registry import BUILT_IN
 from taskcell_engine.server.endpoint import Endpoint
@@ -123,10 +124,8 @@ class Site:
         elif node.type in RULES_OF:
             rules = list(RULES_OF[node.type](node, workflow.timezone))
             hosted.schedules.append(Schedule(self._plan(hosted, node), rules))
-        elif node.type == BUILT_IN + "wait" and node.parameters.get("resume") == "webhook":
+        elif node.type == BUILT_IN + "wait" and node.parameters.get("resume") in BY_CALL:
             Endpoint.of_wait(node, self._credentials)
-        elif node.type == BUILT_IN + "wait" and node.parameters.get("resume") == "form":
-            raise NodeError("'resume' set to 'form' is not implemented")
         elif node.type.endswith("Trigger") and node.type not in _STARTED_OTHERWISE:
             hosted.warnings.append(f"'{node.name}' never fires: {node.type} is not implemented")
 

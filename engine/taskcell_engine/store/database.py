@@ -43,6 +43,9 @@ class Database:
         with self._refusing():
             self._engine = _open_sqlite(self.file) if self.file else _open_postgresql(self.url)
             self._inode = self.file and self.file.stat().st_ino
+        # PostgreSQL would spend a round trip each on BEGIN and COMMIT. SQLite leaves them out.
+        bare = {} if self.file else {"isolation_level": "AUTOCOMMIT"}
+        self._for_reading = self._engine.execution_options(**bare)
         try:
             self._migrate()
         except BaseException:
@@ -54,8 +57,9 @@ class Database:
         return sqlite.insert(table) if self.file else postgresql.insert(table)
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        with self._refusing(), self._engine.begin() as connection:
+    def transaction(self, *, only_reads: bool = False) -> Iterator[Connection]:
+        engine = self._for_reading if only_reads else self._engine
+        with self._refusing(), engine.begin() as connection:
             yield connection
             # SQLite would go on writing to a file that has been deleted.
             if self.file and self.file.stat().st_ino != self._inode:

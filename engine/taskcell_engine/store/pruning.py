@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, delete, or_, select, tuple_, union
 
 from taskcell_engine.store.changes import VERSION_FRESH_SECONDS
-from taskcell_engine.store.records import Retention
+from taskcell_engine.store.records import UNFINISHED, Retention
 from taskcell_engine.store.schema import DatabaseTime, called_workflows, executions, workflows
 
 # One that was set aside as `crashed` stays until someone retries or cancels it.
@@ -25,8 +25,9 @@ def expired(connection: Connection, retention: Retention, now: datetime) -> list
 
 
 def delete_executions(connection: Connection, ids: list[str]) -> int:
-    # One of them may have been retried meanwhile.
-    statement = delete(executions).where(executions.c.id.in_(ids), _HAS_ENDED)
+    # One may have been retried meanwhile. Given `_HAS_ENDED`, SQLite would scan all that have.
+    still_ended = executions.c.status.not_in(UNFINISHED)
+    statement = delete(executions).where(executions.c.id.in_(ids), still_ended)
     return connection.execute(statement).rowcount
 
 

@@ -11,6 +11,8 @@ from sqlalchemy import Connection
 from taskcell import TaskcellError
 from taskcell_engine.state import Status
 
+UNFINISHED: tuple[Status, ...] = ("queued", "running", "waiting", "crashed")
+
 # Enqueues a job for this execution, within the transaction that makes it `queued`.
 Dispatch: TypeAlias = Callable[[Connection, str], None]
 

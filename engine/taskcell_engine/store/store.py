@@ -6,15 +6,16 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Select, exists, func, or_, select, update
+from sqlalchemy import Connection, Select, bindparam, exists, func, or_, select, update
 
 from taskcell_engine.state import Status
 from taskcell_engine.store import pruning
-from taskcell_engine.compression import decompress
 from taskcell_engine.store.changes import Changes
+from taskcell_engine.store.contents import read_contents
 from taskcell_engine.store.database import Database
 from taskcell_engine.store.presence import Presence
 from taskcell_engine.store.records import (
+    UNFINISHED,
     Change,
     Contents,
     Dispatch,
@@ -23,25 +24,17 @@ from taskcell_engine.store.records import (
     Superseded,
     Version,
 )
-from taskcell_engine.store.schema import (
-    DatabaseTime,
-    called_workflows,
-    executions,
-    files,
-    journal,
-    static_data,
-    workflows,
-)
+from taskcell_engine.store.schema import DatabaseTime, executions, static_data, workflows
 from taskcell_engine.store.writer import Writer
 
 Result = TypeVar("Result")
 
-_UNFINISHED: tuple[Status, ...] = ("queued", "running", "waiting", "crashed")
 # Few enough that the writes which queue behind a batch are not held up for long.
 _PRUNED_AT_ONCE = 100
 
 _ROW = executions.c
 _SUMMARIES = select(*(_ROW[name] for name in Summary.__struct_fields__))
+_AMONG = _SUMMARIES.where(_ROW.id.in_(bindparam("ids", expanding=True)))
 _VERSIONS = select(workflows.c.version, workflows.c.workflow_id, workflows.c.source)
 
 
@@ -129,7 +122,11 @@ class Store:
     # Reading
 
     async def summary(self, execution_id: str) -> Summary | None:
-        return next(iter(await self._summaries(_SUMMARIES.where(_ROW.id == execution_id))), None)
+        return next(iter(await self.summaries([execution_id])), None)
+
+    async def summaries(self, ids: Collection[str]) -> list[Summary]:
+        """Of those that exist, in any order."""
+        return await self._read(lambda connection: _summaries(connection, _AMONG, ids=[*ids]))
 
     async def newest(
         self, limit: int, status: Status | None = None, workflow: str | None = None
@@ -144,9 +141,9 @@ class Store:
 
     async def counts(self) -> dict[str, int]:
         """How many executions have each status that is not an end."""
-        query = select(_ROW.status, func.count()).where(_ROW.status.in_(_UNFINISHED))
+        query = select(_ROW.status, func.count()).where(_ROW.status.in_(UNFINISHED))
         found = await self._read(lambda c: c.execute(query.group_by(_ROW.status)).all())
-        return {**dict.fromkeys(_UNFINISHED, 0), **dict(found)}
+        return {**dict.fromkeys(UNFINISHED, 0), **dict(found)}
 
     async def due(self, now: datetime, limit: int) -> list[Summary]:
         """Waiting executions whose time has come."""
@@ -183,34 +180,20 @@ class Store:
 
     async def contents(self, summary: Summary) -> Contents | None:
         """The execution as it stood when `summary` was read, or None if it has been pruned."""
-        return await self._read(lambda connection: _contents(connection, summary))
+        return await self._read(lambda connection: read_contents(connection, summary))
 
     async def _summaries(self, query: Select[*tuple[Any, ...]]) -> list[Summary]:
         return await self._read(lambda connection: _summaries(connection, query))
 
     async def _read(self, read: Callable[[Connection], Result]) -> Result:
         def run() -> Result:
-            with self._database.transaction() as connection:
+            with self._database.transaction(only_reads=True) as connection:
                 return read(connection)
 
         return await asyncio.to_thread(run)
 
 
-def _summaries(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Summary]:
-    return [Summary(**row) for row in connection.execute(query).mappings()]
-
-
-def _contents(connection: Connection, summary: Summary) -> Contents | None:
-    called = select(called_workflows.c.version).where(called_workflows.c.execution_id == summary.id)
-    digests = [summary.workflow_version, *connection.scalars(called)]
-    versions = connection.execute(_VERSIONS.where(workflows.c.version.in_(digests))).all()
-    own_files = select(files.c.key, files.c.content).where(files.c.execution_id == summary.id)
-    contents = dict(connection.execute(own_files).all())
-    # Last, so that a whole journal shows that nothing was pruned meanwhile.
-    own_entries = select(journal.c.entry).where(
-        journal.c.execution_id == summary.id, journal.c.position < summary.entries
-    )
-    entries = list(map(decompress, connection.scalars(own_entries.order_by(journal.c.position))))
-    if len(entries) < summary.entries:
-        return None
-    return Contents(summary, entries, contents, [Version(*version) for version in versions])
+def _summaries(
+    connection: Connection, query: Select[*tuple[Any, ...]], **values: object
+) -> list[Summary]:
+    return [Summary(**row) for row in connection.execute(query, values).mappings()]
