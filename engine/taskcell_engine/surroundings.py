@@ -126,10 +126,7 @@ class Surroundings:
         """For each input item, its ancestor at `node` or the reason that it has none."""
         self._finished_runs(node)
         if self.source is None or node not in self.scene.workflow.upstream(self.node.name):
-            raise ExpressionError(
-                f"No connection leads from '{node}' to '{self.node.name}', so no item matches. "
-                f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
-            )
+            raise self._unconnected(node)
         matches = self.scene.lineage.ancestors(self.source, node)
         missing = self.first_index + len(self.items) - len(matches)
         if missing <= 0:
@@ -219,11 +216,14 @@ class Surroundings:
         else:
             way = ways.get(node)
         if way is None and required and node not in self.scene.execution.data.result_data.pin_data:
-            raise ExpressionError(
-                f"No connection leads from '{node}' to '{here}'. "
-                f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
-            )
+            raise self._unconnected(node)
         return way.output if way else 0
+
+    def _unconnected(self, node: str) -> ExpressionError:
+        return ExpressionError(
+            f"No connection leads from '{node}' to '{self.node.name}', so no item matches. "
+            f"Connect them, or pick an item with $('{node}').first(), .last() or .all()[INDEX]"
+        )
 
     def _is_input_in_order(self, source: Source, count: int) -> bool:
         """Whether each input item descends from the item in the same place at `source`.
