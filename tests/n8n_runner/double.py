@@ -42,6 +42,8 @@ class Task:
     custom_data: dict | None = None
     env: dict | None = None
     helpers: dict = field(default_factory=dict)
+    # In place of parts of each answer to a data request.
+    overrides: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.requests, self.calls = [], []
@@ -115,7 +117,7 @@ class Task:
                 "env": (params["env"] and self.env) or {},
                 "isEnvAccessBlocked": self.env is None,
             },
-        }
+        } | self.overrides
 
 
 class Double:

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from tests.ai.agents import AiFlow, credentials
+from tests.ai.provider import Provider, results
 from tests.n8n_runner.accidents import ACCIDENTS, SPIN
 from tests.n8n_runner.double import EACH, TOKEN, start_runner
 from tests.n8n_runner.installed import BROKER_PORT, URL, node, running_n8n, script
@@ -141,6 +143,24 @@ def test_the_ai_code_tool(n8n, parameters):
         more_connections={"Tool": {"ai_tool": [[{"node": "Use", "type": "ai_tool", "index": 0}]]}},
     )
     assert "QUIET" in str(run())
+
+
+@pytest.mark.parametrize("version", [2.2, 3.1])
+def test_an_agents_tool_traces_the_agents_item(n8n, version):
+    with Provider() as provider:
+        ids = {entry["name"]: n8n.add_credential(entry) for entry in credentials(provider)}
+        flow = AiFlow(provider, [[("T", {"input": "x"})], results]).agent(version)
+        flow.code("T", "return $('Order').item.json.sku")
+        for part in flow.document["nodes"]:
+            for credential in part.get("credentials", {}).values():
+                credential["id"] = ids[credential["name"]]
+        run = n8n.publish(
+            script("Order", "return {sku: 'A1'}"),
+            script("Start", "return {chatInput: 'Hello'}"),
+            attached=flow.document["nodes"][1:],
+            more_connections=flow.document["connections"],
+        )
+        assert "A1" in run()[0]["output"]
 
 
 def test_stopping_an_execution_kills_its_script(n8n, runner):

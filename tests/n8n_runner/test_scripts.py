@@ -1,6 +1,7 @@
 """What scripts see of n8n, and what n8n gets back."""
 
 import contextlib
+import itertools
 
 import psutil
 import pytest
@@ -92,7 +93,7 @@ def test_an_items_json_need_not_be_an_object(n8n, language, code):
 
 
 def test_another_nodes_item_keeps_its_error(n8n):
-    failed = [{"json": {}, "pairedItem": 0, "error": {"httpCode": "404"}}, {"json": {}}]
+    failed = [{"json": {}, "pairedItem": {"item": 0}, "error": {"httpCode": "404"}}, {"json": {}}]
     assert n8n.run("return $('Get').all()", chain={"Get": failed}).result == failed
 
 
@@ -302,6 +303,27 @@ def test_the_ai_code_tool_returns_any_value(n8n):
     assert n8n.run("return query + '!'", settings=settings).result == "hi!"
     settings = {"query": {"a": 2}, "items": []}
     assert n8n.run("return _query['a'] * 2", "python", settings=settings).result == 4
+
+
+@pytest.mark.parametrize("is_run_by_the_engine", [False, True])
+def test_a_tool_traces_the_item_of_its_agent(n8n, is_run_by_the_engine):
+    names = [*REVERSED, "Agent"]
+    ways = {a: {"main": [[{"node": b}]]} for a, b in itertools.pairwise(names)}
+    ways |= {a: {"ai_tool": [[{"node": b}]]} for a, b in [("Code", "Aide"), ("Aide", "Agent")]}
+    nodes = [{"name": name, "type": "x"} for name in (*names, "Aide", "Code")]
+    call = {"json": {}, "pairedItem": {"item": 0, "sourceOverwrite": {"previousNode": "Sort"}}}
+    by_the_engine = {
+        "inputData": {"main": [[call]]},
+        "connectionInputSource": {"main": [{"previousNode": "Agent"}]},
+    }
+    task = n8n.run(
+        "return $('Names').item.json.name",
+        chain=REVERSED,
+        workflow={"nodes": nodes, "connections": ways},
+        settings={"additionalProperties": {"query": ""}},
+        overrides=by_the_engine if is_run_by_the_engine else {},
+    )
+    assert task.result == "c"
 
 
 def test_only_allowed_packages_load(n8n, runner):

@@ -1,6 +1,7 @@
 """The execution so far, as the engine's `Scene`, fetched from n8n a few nodes at a time."""
 
 import asyncio
+import dataclasses
 from collections.abc import Collection, Hashable
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from taskcell import codec
 from taskcell_engine.loader import parse_workflow
 from taskcell_engine.n8n_runner.channel import Channel
 from taskcell_engine.n8n_runner.messages import TaskData
-from taskcell_engine.n8n_runner.stored_runs import read_pins, read_runs
+from taskcell_engine.n8n_runner.stored_runs import read_items, read_runs
 from taskcell_engine.n8n_runner.task import Task
 from taskcell_engine.services import Services
 from taskcell_engine.state import Execution
@@ -33,7 +34,18 @@ class _Node(msgspec.Struct):
 @lru_cache(maxsize=16)
 def _graph(nodes: bytes, connections: bytes) -> Workflow:
     seen = msgspec.json.decode(nodes, type=list[_Node])
-    return parse_workflow(codec.encode({"nodes": seen, "connections": msgspec.Raw(connections)}))
+    export = codec.encode({"nodes": seen, "connections": msgspec.Raw(connections)})
+    return _with_tools_connected(parse_workflow(export))
+
+
+def _with_tools_connected(workflow: Workflow) -> Workflow:
+    """A tool sees the nodes that lead to its agent, as if they led to it."""
+    ways = list(workflow.connections)
+    for way in ways:  # it grows, and so reaches the tools of a tool
+        for tool in workflow.attached(way.target, "ai_tool"):
+            if (to_tool := way._replace(target=tool.name)) not in ways:
+                ways.append(to_tool)
+    return dataclasses.replace(workflow, connections=ways)
 
 
 class History:
@@ -58,7 +70,7 @@ class History:
             if node in stored.run_data:
                 result.run_data[node] = read_runs(stored.run_data[node])
             elif self.scene.execution.mode == "manual" and node in (pins := stored.pin_data or {}):
-                result.pin_data[node] = read_pins(pins[node])
+                result.pin_data[node] = read_items(pins[node])
         self._fetched.update(missing)
 
     def way_back(self, start: str, goal: str) -> set[str]:

@@ -24,6 +24,9 @@ class _FailedItem(Item, frozen=True, gc=False):
 
     error: Raw = _ABSENT
 
+    def linked(self, paired: Pairing) -> Item:
+        return msgspec.structs.replace(self, paired=paired)
+
 
 class _Link(Struct, rename="camel", gc=False):
     item: int
@@ -45,7 +48,7 @@ def read_runs(runs: Raw) -> list[RunRecord]:
     return [_record(run or _Run()) for run in msgspec.json.decode(runs, type=list[_Run | None])]
 
 
-def read_pins(items: Raw) -> list[Item]:
+def read_items(items: Raw) -> list[Item]:
     return _items(msgspec.json.decode(items, type=list[_Item]))
 
 
@@ -54,6 +57,11 @@ def source_of(origin: Origin | None) -> Source | None:
         return None
     output, run = origin.previous_node_output, origin.previous_node_run
     return Source(origin.previous_node, output or 0, run or 0)
+
+
+def true_source(items: bytes) -> Source | None:
+    """A tool's input comes from an agent that is still running, and says where the agent's did."""
+    return next((link.source for item in read_items(Raw(items)) for link in item.links), None)
 
 
 def _record(run: _Run) -> RunRecord:

@@ -47,6 +47,10 @@ class Task:
         return self.given.node_mode == "runCode"
 
     @property
+    def is_tool(self) -> bool:
+        return "query" in self.variables
+
+    @property
     def variables(self) -> dict[str, msgspec.Raw]:
         return {"query": self.given.query} if self.given.query else self.given.additional_properties
 

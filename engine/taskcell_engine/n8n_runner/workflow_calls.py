@@ -1,6 +1,5 @@
 """Answers a script's `workflow.*` calls with the engine's code, fetching first what each needs."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from taskcell import HostError
@@ -9,17 +8,11 @@ from taskcell_engine.items import Item, JsonObject
 from taskcell_engine.n8n_runner.history import History
 from taskcell_engine.n8n_runner.messages import TaskData
 from taskcell_engine.n8n_runner.settings import SECRET_VARIABLES
-from taskcell_engine.n8n_runner.stored_runs import source_of
+from taskcell_engine.n8n_runner.stored_runs import source_of, true_source
 from taskcell_engine.n8n_runner.task import Task
 from taskcell_engine.surroundings import Surroundings
 
 _NAMES = tuple(name for name in FOR_SCRIPTS if name.startswith("workflow."))
-
-
-class _View(Surroundings):
-    def linked_items(self, node: str, output: int | None, run: int | None) -> Sequence[Item]:
-        """With the links that n8n stored: working out better ones takes other nodes' data."""
-        return self.node_items(node, output, run)
 
 
 class WorkflowCalls:
@@ -28,7 +21,7 @@ class WorkflowCalls:
     def __init__(self, task: Task, token: str, history: History | None) -> None:
         self._task, self._token = task, token
         self.history = history
-        self._view: _View | None = None
+        self._view: Surroundings | None = None
         self._answered: set[str] = set()
 
     def functions(self) -> dict[str, HostFunction]:
@@ -58,11 +51,20 @@ class WorkflowCalls:
         self._answered.add(name)
         return await host_functions(view, [name])[name](*arguments)
 
-    def _view_of(self, data: TaskData, history: History) -> _View:
+    def _view_of(self, data: TaskData, history: History) -> Surroundings:
         task, node = self._task, history.scene.workflow.nodes[data.node.name]
         items = [Item({})] * len(task.indexes)  # these calls only count the input
-        source, log = source_of(data.origin), task.channel.print
-        return _View(history.scene, node, items, source, data.run_index, log, task.first_index)
+        return Surroundings(
+            history.scene,
+            node,
+            items,
+            (task.is_tool and true_source(task.items)) or source_of(data.origin),
+            data.run_index,
+            task.channel.print,
+            task.first_index,
+            # Better links than those that n8n stored would take other nodes' data.
+            relinks=False,
+        )
 
     async def _env(self, *_: object) -> dict[str, str]:
         state = (await self._task.channel.request_data(env=True)).env_provider_state
