@@ -23,6 +23,8 @@ class AiFlow(Flow):
 
     # The flow whose id is `sub`.
     sub = None
+    # How often a comparison with n8n runs it.
+    executions = 1
 
     def __init__(self, provider, script, items=None, name="scripted"):
         super().__init__(items or [{"chatInput": "Hello", "sessionId": "a"}])

@@ -50,6 +50,8 @@ class Provider(Mock):
             (f"call_{number}_{n}", name, given if isinstance(given, str) else json.dumps(given))
             for n, (name, given) in enumerate(calls)
         ]
+        if body.get("stream"):
+            return _streamed(_completion(text, calls))
         write = _response if seen.target.endswith("/responses") else _completion
         return as_json({"id": "1", "model": body["model"], **write(text, calls)})
 
@@ -90,6 +92,17 @@ def _completion(text, calls):
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
     return {"object": "chat.completion", "choices": [choice], "usage": usage}
+
+
+def _streamed(completion):
+    """As a single chunk. Only n8n asks for this, in the first version of its agent."""
+    (choice,) = completion["choices"]
+    choice["delta"] = choice.pop("message")
+    for index, call in enumerate(choice["delta"].get("tool_calls", ())):
+        call["index"] = index
+    chunk = json.dumps({**completion, "id": "1", "object": "chat.completion.chunk"})
+    events = f"data: {chunk}\n\ndata: [DONE]\n\n"
+    return 200, [("Content-Type", "text/event-stream")], events.encode()
 
 
 def _response(text, calls):

@@ -78,6 +78,7 @@ def test_a_failing_tool_is_a_result(provider, on_error):
     ran = calling(provider, "throw new Error('boom')", settings={"onError": on_error}).run()
     assert ran.status == "success"
     assert error_of(*answer(ran)) == ran.record("T").error.message == "boom [line 1]"
+    assert ran.warnings() == ["The tool 'T' failed: boom [line 1]"]
 
 
 def test_a_tool_set_to_stop_ends_the_execution_whatever_the_agent_says(provider):
@@ -138,6 +139,17 @@ def test_the_executions_timeout_cancels_a_tool(provider):
     assert (ran.status, ran.record("T").execution_status) == ("canceled", "canceled")
 
 
+def test_tools_are_offered_and_steps_reported_as_in_n8n(provider):
+    flow = AiFlow(provider, [[("A_b", {"some_input": "x"})], "Done"])
+    flow.agent(3.1, options={"returnIntermediateSteps": True})
+    ran = flow.code("A b", "return query.some_input", specifyInputSchema=True).code("C", "").run()
+    assert [tool["function"]["name"] for tool in provider.asked[0]["tools"]] == ["C", "A_b"]
+    action = {"tool": "A_b", "toolInput": {"some_input": "x"}, "toolCallId": "call_0_0"}
+    action |= {"log": "Calling A b", "type": "tool_call"}
+    steps = [{"action": action, "observation": '[{"response":"x"}]'}]
+    assert ran.json() == [{"output": "Done", "intermediateSteps": steps}]
+
+
 def test_iterations_are_capped(provider):
     old, new = (
         AiFlow(provider, [CALL])
@@ -182,7 +194,7 @@ def test_a_workflow_gets_the_models_text_as_data(provider):
     )
     flow.attach("T", "toolWorkflow", 2.2, workflowId="sub", workflowInputs=inputs)
     (result,) = answer(flow.run(find_workflow=sub_workflow("noOp", 1)))
-    assert json.loads(result) == [{"query": {"s": text, "n": 4}, "s": text, "n": 8}]
+    assert json.loads(result) == [{"chatInput": "Hello", "sessionId": "a", "s": text, "n": 8}]
 
 
 @pytest.mark.parametrize(
@@ -227,7 +239,7 @@ def test_an_item_without_a_prompt_fails_alone(provider):
 
 def test_tools_need_different_names(provider):
     ran = AiFlow(provider, ["Hi"]).agent().code("a b", "").code("a/b", "").run()
-    assert "both 'a b' and 'a/b' as 'a_b'" in ran.error.message
+    assert "both 'a/b' and 'a b' as 'a_b'" in ran.error.message
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,16 @@ def test_a_reasoning_model_gets_its_own_name_for_the_token_limit(provider):
     assert provider.asked[0]["max_completion_tokens"] == 9
 
 
-def test_json_mode_gives_the_fields(provider):
-    flow = AiFlow(provider, ['{"n": 1}']).chain().model(options={"responseFormat": "json_object"})
+def test_a_bad_option_or_header_is_named(flow):
+    ran = flow.run(extras=flow.extras(header=True, headerName="Key: secret", headerValue="x"))
+    assert "name is not valid" in ran.error.message and "secret" not in ran.error.message
+    ran = flow.model(options={"temperature": "warm"}).run()
+    assert ran.error.message == "'temperature' must be a number"
+
+
+@pytest.mark.parametrize("text", ['{"n": 1}', '```json\n{"n": 1}\n```'])
+def test_json_mode_gives_the_fields(provider, text):
+    flow = AiFlow(provider, [text]).chain().model(options={"responseFormat": "json_object"})
     assert flow.run().json() == [{"n": 1}]
 
 

@@ -32,6 +32,7 @@ def test_an_agent_ends_by_calling_the_final_tool(provider):
         '{"output": {"n": 2, "tags": ["```"]}}',
         '{"n": 2, "tags": ["```"]}',
         'Here:\r\n```json\r\n{"output": {"n": 2, "tags": ["```"]}}\r\n```\r\nEnjoy',
+        '```json {"n": 2, "tags": ["```"]}```',
     ],
 )
 def test_an_answer_is_read_as_models_write_it(provider, text):
@@ -61,6 +62,11 @@ def test_defaults_nulls_references_and_patterns(provider):
     schema = {"properties": fields, "$defs": {"word": {"pattern": "^[a-z]+$"}}}
     ran = chain(provider, '{"a": "yes", "c": null}', schema).run()
     assert ran.json() == [{"output": {"a": "yes", "b": 1}}]
+
+
+def test_a_price_is_a_multiple_of_a_cent(provider):
+    assert chain(provider, "19.99", {"multipleOf": 0.01}).run().json() == [{"output": 19.99}]
+    assert "not a multiple" in chain(provider, "19.995", {"multipleOf": 0.01}).run().error.message
 
 
 def test_a_schema_fetches_nothing(provider):

@@ -1,8 +1,10 @@
 """What AI Agent and Basic LLM Chain have in common: a prompt for each item, sent in batches."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import ClassVar
 
+from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.tools import together
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
@@ -22,6 +24,7 @@ from taskcell_engine.workflow import Role
 MAX_BATCH_SIZE = 64
 
 _FIELDS = {"auto": "chatInput", "guardrails": "guardrailsInput"}
+_FENCED = re.compile(r"^[ \t]*+```(?:json)?(.*?)(?:```[ \t\r]*+$|\Z)", re.M | re.S | re.I)
 
 
 class Prompting(NodeType):
@@ -67,6 +70,12 @@ def prompt(run: NodeRun, index: int, parameter: str = "text") -> str:
 
 def as_text(value: js.Value) -> str:
     return js.stringify(value) if isinstance(value, dict | list) else js.to_string(value)
+
+
+def json_in(answer: str) -> js.Value:
+    """Models put their JSON in a Markdown block, even when they are told not to."""
+    fenced = _FENCED.search(answer)
+    return json_parameter(fenced[1] if fenced else answer, "The model's answer")
 
 
 async def in_batches(

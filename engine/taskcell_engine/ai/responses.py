@@ -62,7 +62,8 @@ def write(
 
 def _write_text_options(options: JsonObject) -> JsonObject:
     given = options["textFormat"]["textOptions"]
-    text = {"verbosity": given["verbosity"]} if "verbosity" in given else {}
+    is_set = "verbosity" in given or given.get("type")
+    text = {"verbosity": given.get("verbosity", "medium")} if is_set else {}
     kind = given.get("type") or options.get("responseFormat")
     if kind == "json_schema":
         described = {key: given[key] for key in ("name", "description", "strict") if key in given}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from itertools import islice
 
 from jsonschema import Draft7Validator, FormatChecker, SchemaError, ValidationError, validators
@@ -39,7 +40,8 @@ class Check:
         self.matches: dict[tuple[str, str], bool | None] = {}
         pairs = size_of(schema) * size_of(self.value)
         self._left = min(_MIN_CHECKS + _CHECKS_PER_PAIR * pairs, MAX_CHECKS)
-        keywords = {**Draft7Validator.VALIDATORS, "pattern": self._pattern, "uniqueItems": _unique}
+        own = {"pattern": self._pattern, "uniqueItems": _unique, "multipleOf": _multiple}
+        keywords = {**Draft7Validator.VALIDATORS, **own}
         counted = {name: self._counted(keyword) for name, keyword in keywords.items()}
         kind = validators.extend(Draft7Validator, counted)  # type: ignore[no-untyped-call]
         # With a registry of its own, it fetches nothing.
@@ -81,6 +83,14 @@ def _unique(
     members = value if wanted and isinstance(value, list) else []
     if len({json.dumps(member, sort_keys=True) for member in members}) < len(members):
         yield ValidationError("it has the same member twice")
+
+
+def _multiple(
+    validator: Validator, step: float, value: js.Value, schema: JsonObject
+) -> Iterator[ValidationError]:
+    """The library's own divides floats, by which 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
 
 
 def _describe(error: ValidationError | SchemaError) -> str:

@@ -18,7 +18,7 @@ from taskcell_engine.errors import Halt
 from taskcell_engine.expressions import js
 from taskcell_engine.http.encoding import json_or_text, parse_json
 from taskcell_engine.http.response import StatusError
-from taskcell_engine.node import JsonObject, Node, NodeError, NodeRun
+from taskcell_engine.node import Item, JsonObject, Node, NodeError, NodeRun
 from taskcell_engine.state import RunRecord
 
 # The provider takes no more tools than this.
@@ -83,6 +83,12 @@ def offer_of(run: NodeRun, description: str, schema: JsonObject) -> Offer:
     if schema.get("type", "object") != "object":
         raise NodeError(f"The schema in '{run.node.name}' must describe an object")
     return Offer(name, js.to_string(run.param(description) or ""), schema)
+
+
+def item_of_call(run: SubRun, arguments: JsonObject) -> Item:
+    """The agent's item. From version 3 of the agent, it holds the arguments too."""
+    (item,) = run.items
+    return item.with_json(item.json | arguments) if run.parent.version >= 3 else item
 
 
 @dataclass(frozen=True)
@@ -168,8 +174,12 @@ class Toolbox:
 
     @staticmethod
     async def of(agent: NodeRun, index: int) -> "Toolbox":
-        tools = [await _Tool.of(each) for each in Attached.to(agent, "ai_tool", index)]
-        return Toolbox(agent, tools)
+        # n8n offers the last connection first, and order sways a model's choice.
+        nodes = reversed(Attached.to(agent, "ai_tool", index))
+        return Toolbox(agent, [await _Tool.of(node) for node in nodes])
+
+    def node_name(self, call: ToolCall) -> str:
+        return self._tools[call.name].node.name if call.name in self._tools else call.name
 
     @property
     def offers(self) -> list[Offer]:

@@ -113,8 +113,15 @@ class _Conversation:
             self.work.append(reply)
             for call, text in zip(reply.calls, await self.tools.answer(reply.calls), strict=True):
                 self.work.append(Message("tool", text, call_id=call.id))
-                self.steps.append(_step(call, text))
+                self.steps.append({"action": self._action(call, reply), "observation": text})
         return None
+
+    def _action(self, call: ToolCall, reply: Reply) -> JsonObject:
+        given = json_or_text(call.arguments)
+        action = {"tool": call.name, "toolInput": given, "toolCallId": call.id}
+        if self.run.version >= 3:
+            return action | {"log": f"Calling {self.tools.node_name(call)}", "type": "tool_call"}
+        return action | {"log": f'Invoking "{call.name}" with {js.stringify(given)}\n{reply.text}'}
 
     async def _result(self, reply: Reply | None) -> JsonObject:
         if reply is None:
@@ -146,15 +153,15 @@ class _Conversation:
     def _parts(self) -> Iterator[Part]:
         images = js.truthy(self._option("passthroughBinaryImages"))
         documents = js.truthy(self._option("passthroughBinaryPdfs"))
-        for key, file in (self.run.items[self.index].binary or {}).items():
-            kind, name = file.mime_type or "", file.file_name or key
+        for file in (self.run.items[self.index].binary or {}).values():
+            kind, name = file.mime_type or "", file.file_name or "attachment"
             if images and kind.startswith("image/"):
                 yield Image(data_url(self.run, file))
             elif documents and kind == "application/pdf":
-                yield Document(data_url(self.run, file), name)
+                yield Document(data_url(self.run, file), file.file_name or f"{name}.pdf")
             elif (images or documents) and kind.startswith(_TEXT_FILES):
                 content = self.run.get_binary(file).decode("utf-8-sig", "replace")
-                yield f"The file {name} holds:\n{content}"
+                yield f"File: {name}\nContent:\n{content}"
 
     @property
     def _max_iterations(self) -> int:
@@ -162,11 +169,6 @@ class _Conversation:
 
     def _option(self, name: str) -> js.Value:
         return self.run.param(f"options.{name}", self.index)
-
-
-def _step(call: ToolCall, result: str) -> JsonObject:
-    action = {"tool": call.name, "toolInput": json_or_text(call.arguments), "toolCallId": call.id}
-    return {"action": action, "observation": result}
 
 
 NODE = Agent()

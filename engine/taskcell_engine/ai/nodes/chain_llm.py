@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from taskcell_engine.ai import prompts
-from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.messages import Image, Message, data_url
 from taskcell_engine.ai.nodes.lm_chat_open_ai import ask
 from taskcell_engine.ai.nodes.output_parser_structured import Parser
@@ -69,12 +68,13 @@ async def _answer(run: NodeRun, index: int) -> JsonObject:
     reply = await ask(models, [*messages, Message("user", question, image)])
     if parser:
         return await parser.parse(reply.text)
-    if not reply.is_json:
-        return {"text": js.trim(reply.text)}
-    value = json_parameter(reply.text, "The model's answer")
-    if isinstance(value, dict):
-        return value if run.version >= 1.6 else {"text": js.stringify(value)}
-    return {"data": value}
+    value = prompts.json_in(reply.text) if reply.is_json else reply.text
+    match value:
+        case str():
+            return {"text": js.trim(value)}
+        case dict():
+            return value if run.version >= 1.6 else {"text": js.stringify(value)}
+    return {"data": value} if isinstance(value, list) else {"response": {"text": value}}
 
 
 def _opening(run: NodeRun, index: int) -> Iterator[Message]:

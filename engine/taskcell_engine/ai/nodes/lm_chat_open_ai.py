@@ -1,6 +1,7 @@
 """OpenAI Chat Model: any server that speaks OpenAI's Chat Completions or Responses API."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,7 +16,7 @@ from taskcell_engine.ai.sub_nodes import Attached, SubNodeType, SubRun
 from taskcell_engine.errors import Halt
 from taskcell_engine.expressions import js
 from taskcell_engine.http import Credentials, Network
-from taskcell_engine.http.auth import Auth, basic_header
+from taskcell_engine.http.auth import Auth, basic_header, check_header_names
 from taskcell_engine.http.request import DEFAULT_TIMEOUT_MS
 from taskcell_engine.http.urls import Url
 from taskcell_engine.node import Choice, Group, JsonObject, Node, NodeError, NodeRun, Schema
@@ -133,7 +134,10 @@ def _model_name(run: NodeRun) -> str:
 def _options(run: NodeRun) -> JsonObject:
     """Those that are set."""
     options = {k: v for k, v in run.param("options").items() if not js.is_nullish(v) and v != ""}
-    options |= {name: js.to_number(options[name]) for name in _NUMBERS if name in options}
+    for name in options.keys() & _NUMBERS:
+        options[name] = js.to_number(options[name])
+        if not math.isfinite(options[name]):
+            raise NodeError(f"'{name}' must be a number")
     if options.get("maxTokens") == -1:
         del options["maxTokens"]
     return options
@@ -159,6 +163,7 @@ def _destination(run: NodeRun, options: JsonObject) -> tuple[Url, Auth]:
         headers["OpenAI-Organization"] = organization
     if credential.text("header") == "true":
         headers[credential.required("headerName")] = credential.text("headerValue")
+    check_header_names(headers, credential)
     # Its restriction to certain domains is about where a workflow may send it.
     return url, Auth(headers, credential=None if url.origin == home.origin else credential)
 

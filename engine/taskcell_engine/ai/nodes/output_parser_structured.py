@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from taskcell_engine.ai import json_schema
 from taskcell_engine.ai.messages import Message, Offer
 from taskcell_engine.ai.nodes.lm_chat_open_ai import ask
+from taskcell_engine.ai.prompts import json_in
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType
 from taskcell_engine.ai.validation import conformed
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import parse_json
 from taskcell_engine.node import JsonObject, Node, NodeError, NodeRun, Schema, Verbatim
 from taskcell_engine.workflow import Role
 
@@ -18,7 +18,6 @@ from taskcell_engine.workflow import Role
 FINAL_TOOL = "format_final_json_response"
 USE_FINAL_TOOL = f"When you have the answer, give it by calling `{FINAL_TOOL}`, not as text."
 
-_FENCED = re.compile(r"^[ \t]*+```(?:json)?[ \t\r]*+\n(.*?)(?:^[ \t]*+```|\Z)", re.M | re.S | re.I)
 _REQUIRED = {"required": ["output"]}
 _REPAIR = (
     "{instructions}\n\nThis answer was refused:\n{completion}\n\n"
@@ -90,13 +89,8 @@ class Parser:
         return await self._read(run, (await ask(models, [Message("user", request)])).text)
 
     async def _read(self, run: NodeRun, text: str) -> JsonObject:
-        fenced = _FENCED.search(text)
-        try:
-            value = parse_json(fenced[1] if fenced else text)
-        except ValueError as error:
-            raise NodeError(f"The model's answer is not valid JSON: {error}") from None
         subject = "The model's answer does not fit the schema"
-        answer = {"output": self._unwrapped(value)}
+        answer = {"output": self._unwrapped(json_in(text))}
         read: JsonObject = await conformed(run, answer, self.schema | _REQUIRED, subject)
         if read["output"] == {} and answer["output"]:
             raise NodeError(f"{subject}: it has none of its fields")

@@ -5,7 +5,7 @@ from taskcell_engine.ai import json_schema
 from taskcell_engine.ai.messages import Offer
 from taskcell_engine.ai.prompts import as_text
 from taskcell_engine.ai.sub_nodes import SubRun
-from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, offer_of
+from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, item_of_call, offer_of
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, JsonObject, Node, NodeError, NodeRun, Schema, Verbatim
 from taskcell_engine.scripts import mentions_static_data
@@ -35,10 +35,9 @@ class CodeTool(ToolType):
 
     async def call(self, run: SubRun, arguments: JsonObject) -> ToolResult:
         python = run.param("language") != "javaScript"
-        (item,) = run.items
         output = await run.script(
             run.node.parameters["pythonCode" if python else "jsCode"].removeprefix("="),
-            [item.with_json(item.json | arguments) if run.parent.version >= 3 else item],
+            [item_of_call(run, arguments)],
             language="python" if python else "javascript",
             mode="value",
             variables={"query": query_of(run, arguments)},

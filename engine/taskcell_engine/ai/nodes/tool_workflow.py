@@ -7,9 +7,9 @@ from taskcell_engine.ai import from_ai
 from taskcell_engine.ai.messages import Offer
 from taskcell_engine.ai.nodes.tool_code import ARGUMENT_PARAMETERS, declared_arguments, query_of
 from taskcell_engine.ai.sub_nodes import SubRun
-from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, offer_of
+from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, item_of_call, offer_of
 from taskcell_engine.expressions import js
-from taskcell_engine.node import Item, JsonObject, Node, NodeError, NodeRun, Schema, Verbatim
+from taskcell_engine.node import Item, JsonObject, Node, NodeError, Schema, Verbatim
 from taskcell_engine.nodes import _convert, _paths, execute_workflow
 from taskcell_engine.nodes._workflow_inputs import with_workflow_inputs
 from taskcell_engine.nodes.set.fields import TYPED_FIELDS
@@ -65,7 +65,7 @@ class CallWorkflowTool(ToolType):
         return ToolResult(items[:1], js.stringify(items[0], 2))
 
 
-async def _input(run: NodeRun, arguments: JsonObject) -> list[Item]:
+async def _input(run: SubRun, arguments: JsonObject) -> list[Item]:
     if run.version < 2:
         fields = {"query": query_of(run, arguments)}
         for row in run.param("fields.values"):
@@ -74,7 +74,10 @@ async def _input(run: NodeRun, arguments: JsonObject) -> list[Item]:
             _paths.put(fields, js.to_string(row["name"]), js.to_json(typed))
         return [Item(fields)]
     declared = from_ai.VARIABLE in js.stringify(run.node.parameters)
-    item = Item({"query": arguments if declared else arguments.get("input", "")})
+    if run.parent.version >= 3 and run.node.parameters["workflowInputs"].get("schema"):
+        item = Item(item_of_call(run, arguments).json)
+    else:
+        item = Item({"query": arguments if declared else arguments.get("input", "")})
     return await with_workflow_inputs(replace(run, inputs=[[item]]))
 
 
