@@ -7,6 +7,7 @@ from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, Group, JsonObject, NodeError, NodeRun, Outputs
 from taskcell_engine.nodes import _paths
 
+_NESTED = frozenset({dict, list})
 _PREFERENCES = {f"preferInput{number}": number - 1 for number in range(1, 11)}
 _RESOLUTIONS = (None, "", "addSuffix", "preferLast", *_PREFERENCES)
 
@@ -57,13 +58,14 @@ class Clashes:
         """Both objects' fields, where those of `over` win."""
         merged = under | over
         if len(merged) < len(under) + len(over) and (self.is_deep or self.keeps_filled):
-            for key in under.keys() & over.keys():
-                if self.keeps_filled or type(over[key]) in (dict, list):
-                    merged[key] = self._settle(under[key], over[key])
+            for key, value in over.items():
+                if (type(value) in _NESTED or self.keeps_filled) and key in under:
+                    merged[key] = self._settle(under[key], value)
         return _paths.in_key_order(merged) if _starts_with_number(over) else merged
 
     def _settle(self, under: js.Value, over: js.Value) -> js.Value:
-        if self.keeps_filled and (over is None or over == ""):
+        # Branches of one workflow share the values that neither has changed.
+        if under is over or (self.keeps_filled and (over is None or over == "")):
             return under
         if self.is_deep and isinstance(over, (dict, list)):
             if isinstance(under, list):
