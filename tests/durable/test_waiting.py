@@ -85,6 +85,14 @@ async def test_only_the_url_that_the_workflow_saw_resumes_it(local):
         assert (await executor.find_pause(token, "42")).node.name == "Wait"
 
 
+@pytest.mark.parametrize(
+    ("time", "status"), [("9999-12-31T23:59:59-08:00", "waiting"), ("0000-01-01", "success")]
+)
+async def test_a_time_may_lie_beyond_pythons_calendar(local, broker_env, time, status):
+    async with local.process() as executor:
+        assert (await run(executor, waits(resume="specificTime", dateTime=time))).status == status
+
+
 async def test_a_wait_for_a_time_cannot_be_cut_short_by_url(local):
     async with local.process() as executor:
         execution = (await run(executor, waits(**THREE_DAYS))).execution

@@ -108,7 +108,8 @@ async def _at(run: NodeRun, name: str) -> datetime:
     millis = to_millis(questions, written)
     if await questions.fetch():
         millis = to_millis(questions, written)
-    return datetime.fromtimestamp(millis / 1000, UTC)
+    # JavaScript's dates reach further than Python's.
+    return datetime.fromtimestamp(min(max(millis / 1000, 0), INDEFINITELY.timestamp()), UTC)
 
 
 NODE = Wait()
