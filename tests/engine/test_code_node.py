@@ -253,3 +253,13 @@ def test_reordering_items_leaves_the_input_as_it_was():
         "items.reverse().pop(); return { first: $input.first().json.n, all: $input.all().length }"
     )
     assert run_js(code, numbers(3)).json() == [{"first": 1, "all": 3}]
+
+
+@pytest.mark.parametrize("language", ["javaScript", "python"])
+def test_item_matching_follows_an_input_that_was_reordered(language):
+    codes = {
+        "jsCode": "$input.all().reverse(); return $('Start').itemMatching(0).json",
+        "pythonCode": "items.reverse(); return _('Start').itemMatching(0).json",
+    }
+    ran = Flow(numbers(2)).add("Code", "code", 2, language=language, **codes).run()
+    assert ran.json() == [{"n": 2}]

@@ -27,6 +27,13 @@ class Workflow:
     def item(self) -> Item | None:
         return self.items[self.item_index] if self.items else None
 
+    def original_index(self, position: int) -> int:
+        """Where the item at this position came in, as the script may have sorted the input."""
+        match self.items[position : position + 1]:
+            case [{"pairedItem": {"item": int(index)}}] if position >= 0:
+                return index
+        return position
+
     def fetch(self, function: str, *arguments: object) -> Any:
         """Call a workflow function, at most once for the same arguments."""
         key = (function, *arguments)
@@ -108,6 +115,7 @@ class OtherNode:
 
     def itemMatching(self, index: int) -> object:
         ancestors = self._workflow.fetch("ancestors", self._name)
+        index = self._workflow.original_index(index)
         if not 0 <= index < len(ancestors["matches"]):
             raise IndexError(f"there is no input item {index} to trace back to {self._name!r}")
         match = ancestors["matches"][index]

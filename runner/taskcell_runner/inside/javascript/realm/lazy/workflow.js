@@ -63,6 +63,16 @@ function ancestor(node, index) {
 }
 
 /**
+ * The same for whichever item is now at a position of `$input.all()`, which may have been sorted.
+ * @param {string} node
+ * @param {number} position
+ */
+function ancestorAt(node, position) {
+  const link = /** @type {Data | undefined} */ (input.items[position]?.pairedItem);
+  return ancestor(node, link?.item ?? position);
+}
+
+/**
  * An object whose contents are fetched when the script first looks inside.
  * @param {() => object} fetchContents
  * @returns {Data}
@@ -94,14 +104,14 @@ function createNodeView(name, index) {
     /** @type {(output?: number, run?: number) => Item | undefined} */
     last: (output, run) => nodeItems(name, output, run).at(-1),
     /** @param {number} [itemIndex] */
-    pairedItem: (itemIndex) => ancestor(name, itemIndex ?? index()),
+    pairedItem: (itemIndex) => ancestorAt(name, itemIndex ?? index()),
     /** @param {number} [itemIndex] */
     itemMatching(itemIndex) {
       if (itemIndex === undefined) throw expressionError("itemMatching needs an item's index");
-      return ancestor(name, itemIndex);
+      return ancestorAt(name, itemIndex);
     },
     get item() {
-      return ancestor(name, index());
+      return ancestorAt(name, index());
     },
     get isExecuted() {
       return fetchOnce("node", name).executed;
