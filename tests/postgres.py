@@ -53,8 +53,8 @@ class Cluster:
             time.sleep(0.05)
         raise RuntimeError((self.folder / "log").read_text())
 
-    def stop(self):
-        self._process.send_signal(signal.SIGINT)
+    def stop(self, how=signal.SIGINT):
+        self._process.send_signal(how)
         self._process.wait()
 
     def _command(self, program, *arguments):
@@ -73,7 +73,8 @@ def running_cluster():
         try:
             yield cluster
         finally:
-            cluster.stop()
+            # Without a last checkpoint, which would flush every test's database to the disk.
+            cluster.stop(signal.SIGQUIT)
 
 
 @pytest.fixture(scope="session")

@@ -9,17 +9,24 @@ from functools import partial
 import pytest
 
 from tests.queue.deployment import QueueingHost, Worker, fetching, newest, query
-from tests.server.hosts import BY_NODE, LAST_NODE, code, hook, request, respond, save_all, triggered
+from tests.server.hosts import (
+    BY_NODE,
+    LAST_NODE,
+    code,
+    hook,
+    request,
+    respond,
+    save_all,
+    setting,
+    triggered,
+)
 from tests.services import eventually
 
 
-def setting(flow, **values):
-    rows = [{"name": name, "value": value, "type": "string"} for name, value in values.items()]
-    return flow.add("Set", "set", 3.4, assignments={"assignments": rows})
-
-
 def callee(word):
-    return setting(triggered("executeWorkflowTrigger", 1.1, inputSource="passthrough"), word=word)
+    return setting(
+        triggered("executeWorkflowTrigger", 1.1, inputSource="passthrough"), "Set", word=word
+    )
 
 
 def flows(mock):
@@ -30,7 +37,7 @@ def flows(mock):
     pausing.add("Wait", "wait", 1.1, resume="webhook", httpMethod="POST", **LAST_NODE)
     own_webhook = "={{ $json.webhookUrl.replace('looping', 'echo') }}"
     return {
-        "echo": setting(hook("echo", **LAST_NODE), said="={{ $json.body.say }}"),
+        "echo": setting(hook("echo", **LAST_NODE), "Set", said="={{ $json.body.say }}"),
         "script": code(hook("script", **LAST_NODE), "return [{json: {colour: $env.COLOUR}}]"),
         "file": respond(hook("file", options={"rawBody": True}, **BY_NODE), respondWith="binary"),
         "early": fetching(respond(hook("early", **BY_NODE), respondWith="noData"), mock, "a"),
@@ -38,7 +45,7 @@ def flows(mock):
         "sub": callee("old"),
         "failing": fetching(failing, mock, "a", "b"),
         "handler": triggered("errorTrigger").add("Report", "httpRequest", 4.2, url=report),
-        "pausing": setting(pausing, got="={{ $json.body.answer }}"),
+        "pausing": setting(pausing, "Set", got="={{ $json.body.answer }}"),
         "sleeping": fetching(hook("sleeping").add("Wait", "wait", 1.1, unit="days"), mock, "a"),
         "slow": fetching(hook("slow", **LAST_NODE), mock, "a", "b"),
         "looping": hook("looping", **LAST_NODE).add(
