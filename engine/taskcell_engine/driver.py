@@ -12,7 +12,9 @@ from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item, JsonObject, Outputs
 from taskcell_engine.plan import Plan, make_sub_plan
 from taskcell_engine.services import RunLimits
+from taskcell_engine.spill import Spiller
 from taskcell_engine.state import (
+    TIMED_OUT,
     Call,
     Execution,
     Failure,
@@ -31,7 +33,7 @@ from taskcell_engine.workflow import Workflow
 _TURN_SECONDS = 0.01
 
 
-class _OverLimit(NodeError):
+class _OverLimit(Halt):
     type = "LimitExceeded"
 
 
@@ -66,7 +68,7 @@ async def execute(plan: Plan, scene: Scene, hooks: Sequence[Hooks] = ()) -> None
     A failure of the workflow is left in the execution. `EngineFault` and cancellation are too,
     and are then raised again.
     """
-    await _Driver(plan, scene, hooks, _Budget(scene.services.limits)).run()
+    await _Driver(plan, scene, [*hooks, Spiller()], _Budget(scene.services.limits)).run()
 
 
 @dataclass
@@ -92,7 +94,8 @@ class _Driver:
         except (scheduling.Stuck, _OverLimit) as error:
             self._end("error", Failure.of(error))
         except TimeoutError:
-            self._end("canceled", Failure(message=f"The execution timed out after {seconds:g} s"))
+            message = f"The execution timed out after {seconds:g} s"
+            self._end("canceled", Failure(message=message, name=TIMED_OUT))
         except asyncio.CancelledError:
             self._end("canceled", Failure(message="The execution was cancelled"))
             raise

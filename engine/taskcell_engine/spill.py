@@ -52,8 +52,8 @@ class _Place(msgspec.Struct, frozen=True, gc=False):
 class _Spilled(Item, frozen=True, gc=False):
     """Its first field holds a `_Place`, which no encoder accepts: `linked` gives a plain copy."""
 
-    @property
-    def json(self) -> JsonObject:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def json(self) -> JsonObject:
         place: _Place = vars(Item)["json"].__get__(self)
         return place.block.values[place.index]
 
