@@ -50,6 +50,22 @@ const shareNodeModules = {
   },
 };
 
+/** @type {import("esbuild").Plugin} Unlike Node 24, assert finds any two URLs or causes equal. */
+const completeComparisons = {
+  name: "complete-comparisons",
+  setup(plugin) {
+    plugin.onLoad({ filter: /assert\/build\/internal\/util\/comparisons\.js$/ }, async (file) => {
+      const source = await readFile(file.path, "utf8");
+      const anchor = "if (val1Tag !== val2Tag) {";
+      if (!source.includes(anchor)) throw new Error(`${file.path} no longer has '${anchor}'`);
+      const checks = `
+        var hiddenKeys = { "[object URL]": ["href"], "[object Error]": ["cause", "errors"] }[val1Tag];
+        if (hiddenKeys?.some((key) => !innerDeepEqual(val1[key], val2[key], strict, memos))) return false;`;
+      return { contents: source.replace(anchor, checks + anchor) };
+    });
+  },
+};
+
 /** @param {string[]} inputs The files that went into the bundles. */
 async function licences(inputs) {
   const folders = inputs.flatMap(
@@ -87,14 +103,19 @@ const { outputFiles, metafile } = await build({
   mainFields: ["module", "main"],
   // Its other builds bring an HTTP client.
   alias: { cheerio: "./node_modules/cheerio/dist/browser/index.js" },
-  // A context has no `process`, and node-html-markdown looks here for a debugging switch.
-  define: { "process.env.LOG_PERF": "false" },
+  // A context has no `process`. node-html-markdown looks there for a debugging switch, and assert
+  // for a terminal and a way to warn.
+  define: {
+    "process.env.LOG_PERF": "false",
+    "process.stderr": "undefined",
+    "process.emitWarning": "undefined",
+  },
   target: "node20",
   minifyWhitespace: true,
   legalComments: "none",
   // Strict frames hide their function and receiver from `caller` and from stack trace hooks.
   banner: { js: '"use strict";' },
-  plugins: [shareImports, shareNodeModules],
+  plugins: [shareImports, shareNodeModules, completeComparisons],
   metafile: true,
   write: false,
 });

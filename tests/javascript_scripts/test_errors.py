@@ -10,7 +10,10 @@ ROWS = [{"n": 1}, {"n": 2}, {"n": 3}]
     [
         ("1;\nnull.x", "TypeError", "Cannot read properties of null", 2),
         ("1;\r\n2;\r\nlet a = ;\r\n4", "SyntaxError", "Unexpected token ';'", 3),
-        ("if (true) {\n  1;\n", "SyntaxError", "Unexpected", 2),
+        ("if (true) {\n  1;\n", "SyntaxError", "Unexpected end of input", 2),
+        ("return {", "SyntaxError", "Unexpected end of input", 1),
+        ("1;\nreturn [1, // more", "SyntaxError", "Unexpected end of input", 2),
+        ("1;\n}", "SyntaxError", "Unexpected token '}'", 2),
         ("}); throw 1; (function () {", "SyntaxError", "closes a bracket", None),
         ("class Late extends Error {}\nthrow new Late('no')", "Late", "no", 2),
         ("await null;\nawait Promise.reject(new Error('no'))", "Error", "no", 2),

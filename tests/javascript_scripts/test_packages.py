@@ -15,6 +15,7 @@ FILES = {
             shout: text => text.toUpperCase() + mark + require('./suffix.json'),
             count: () => ++count,
             read: () => fs.readFileSync('/'),
+            version: process.version,
             mode: process.env.NODE_ENV ?? 'none',
             Shouter: class extends EventEmitter {},
         };
@@ -51,6 +52,7 @@ def run(tmp_path_factory):
         ("require('shout/extra').main === require('shout')", True),
         ("new (require('shout').Shouter)() instanceof require('events')", True),
         ("[require('shout').mode, typeof process]", ["none", "undefined"]),
+        (r"/^v\d+\.\d+\.\d+$/.test(require('shout').version)", True),
         ("require('@acme/dual')", "old"),
     ],
 )

@@ -52,8 +52,7 @@ function compileBundle(name) {
  * @param {string} code
  */
 function compileScript(code) {
-  const options = { filename: SCRIPT_NAME, lineOffset: -1 };
-  const script = scripts.get(code) ?? new Script(`(async function(){\n${code}\n})`, options);
+  const script = scripts.get(code) ?? compileBody(code);
   if (!scripts.delete(code)) scriptCharacters += code.length;
   scripts.set(code, script);
   for (const oldest of scripts.keys()) {
@@ -62,6 +61,22 @@ function compileScript(code) {
     scriptCharacters -= oldest.length;
   }
   return script;
+}
+
+/** @param {string} code */
+function compileBody(code) {
+  const options = { filename: SCRIPT_NAME, lineOffset: -1 };
+  try {
+    return new Script(`(async function(){\n${code}\n})`, options);
+  } catch (error) {
+    // Code that ends early trips over our closing brackets, which its author never wrote.
+    try {
+      new Script(`async function unclosed(){\n${code}`, options);
+    } catch (unclosed) {
+      if (/** @type {Error} */ (unclosed).message === "Unexpected end of input") throw unclosed;
+    }
+    throw error;
+  }
 }
 
 /**

@@ -3,6 +3,7 @@
 // again in the context, by name and message.
 "use strict";
 
+const { createBuiltInServices } = require("./builtins.js");
 const { FromCell, ToCell, receive, send } = require("./channel.js");
 const { compileBundle, compileModule, compileScript } = require("./compiler.js");
 const { cryptoServices } = require("./crypto.js");
@@ -33,6 +34,8 @@ function encodeJson(json) {
   return Buffer.from(json.replace(ESCAPE, (escape, half) => (half ? "\uFFFD" : escape)));
 }
 
+const nodeVersion = () => process.versions.node;
+
 /** @param {Task} task */
 function createServices(task) {
   /** @type {Buffer[]} */
@@ -40,6 +43,7 @@ function createServices(task) {
 
   return {
     ...cryptoServices,
+    ...createBuiltInServices(),
     ...createTextServices(),
 
     /** @param {string} name */
@@ -51,6 +55,7 @@ function createServices(task) {
     /** @param {string} request */
     resolvePackage: (request) => resolvePackage(request, task.packages()),
     resolveDependency,
+    nodeVersion,
 
     /** The task's code, then its context, then its items. */
     nextInput: () => receive().payload,

@@ -6,24 +6,41 @@ import { ask, createError, load, moduleDenial } from "#core";
 /** @type {Map<string, () => unknown>} */
 const BUILT_IN = new Map(
   Object.entries({
-    buffer: () => load("buffer"),
-    crypto: () => load("crypto"),
+    assert: () => load("node/assert").default,
+    "assert/strict": () => load("node/assert").default.strict,
+    buffer: () => asCommonJs("buffer"),
+    crypto: () => asCommonJs("crypto"),
     events: () => load("node/events").default,
     jmespath: () => load("jmespath"),
     luxon: () => load("luxon"),
     path: () => load("node/path").default,
-    querystring: () => load("node/querystring"),
+    querystring: () => asCommonJs("node/querystring"),
     stream: () => load("node/stream").default,
-    string_decoder: () => load("node/string_decoder"),
-    timers: () => load("timers"),
+    string_decoder: () => asCommonJs("node/string_decoder"),
+    timers: () => asCommonJs("timers"),
     "timers/promises": () => load("timers").promises,
-    url: () => load("url"),
-    util: () => load("node/util"),
+    url: () => load("node/url").default,
+    util: () => load("node/util").default,
+    "util/types": () => load("node/types").default,
+    zlib: () => load("node/zlib").default,
   }),
 );
 
 /** @type {Map<string, Module>} */
 const modules = new Map();
+
+/** @type {Map<string, object>} */
+const copies = new Map();
+
+/**
+ * A bundle's exports are read-only and marked `__esModule`, so compiled packages would look for a
+ * `default` among them.
+ * @param {string} bundle
+ */
+function asCommonJs(bundle) {
+  if (!copies.has(bundle)) copies.set(bundle, { ...load(bundle) });
+  return copies.get(bundle);
+}
 
 /** @param {string} request */
 const withoutScheme = (request) => request.replace(/^node:/, "");
@@ -54,7 +71,7 @@ function loadFile(file) {
     try {
       const folder = file.slice(0, file.lastIndexOf("/"));
       const { exports } = module;
-      const run = ask("module", file)(load("node/process"));
+      const run = ask("module", file)(asCommonJs("node/process"));
       run.call(exports, exports, requireFrom(file), module, file, folder);
     } catch (error) {
       modules.delete(file);
@@ -80,7 +97,7 @@ function requireFrom(parent) {
  */
 export function nodeModule(request) {
   const name = withoutScheme(request);
-  if (name === "process") return load("node/process");
+  if (name === "process") return asCommonJs("node/process");
   return BUILT_IN.get(name)?.() ?? refusedOnUse(name);
 }
 

@@ -1,12 +1,12 @@
 // The `process` that npm packages see. Many use it without checking that it exists.
-import { load } from "#core";
+import { ask, load } from "#core";
 
 /** @type {string[]} */
 export const argv = [];
 export const env = {};
 export const platform = "linux";
-export const version = "";
-export const versions = {};
+export const versions = { node: ask("nodeVersion") };
+export const version = `v${versions.node}`;
 export const cwd = () => "/";
 export function emitWarning() {}
 
