@@ -38,7 +38,7 @@ def build(kind, folder):
 
 def install(kind, python, folder, env):
     """With the `node` extra, as the job is then run with no Node on PATH."""
-    # Before version 24, pip takes a requirement's git URL only if it has a host.
+    # The pip that Python 3.11 ships takes a requirement's git URL only if it has a host.
     source = f"git+file://localhost{ROOT}" if kind == "git" else build(kind, folder).as_uri()
     wanted = ["--quiet", f"--constraint={ROOT}/constraints.txt", f"taskcell[node] @ {source}"]
     if kind == "uv":
