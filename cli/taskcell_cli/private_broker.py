@@ -17,6 +17,7 @@ from taskcell import TaskcellError
 from taskcell.messages import LANGUAGES
 from taskcell.private import Greeting
 from taskcell_broker.config import Ceilings, Config, mint_token
+from taskcell_cli.json_log import log_json_lines
 from taskcell_cli.tuning import keep_freed_buffers, loading
 from taskcell_runner.runner import Runner, RunnerSettings
 
@@ -78,4 +79,5 @@ async def _main() -> None:
 
 if __name__ == "__main__":
     keep_freed_buffers()
+    log_json_lines("warning")
     uvloop.run(_main())

@@ -1,9 +1,6 @@
-"""What the long-running commands share: their options, their log and their signals."""
+"""What the long-running commands share: their options and their signals."""
 
 import asyncio
-import datetime
-import json
-import logging
 import signal
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -12,11 +9,9 @@ from typing import TypeVar
 import anyio
 import click
 
+from taskcell_cli.json_log import log
+
 F = TypeVar("F", bound=Callable[..., object])
-
-log = logging.getLogger("taskcell")
-
-_USUAL_FIELDS = frozenset(vars(logging.makeLogRecord({})))
 
 _OPTIONS = (
     click.option(
@@ -68,27 +63,6 @@ def service_options(command: F) -> F:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-class _JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        time = datetime.datetime.fromtimestamp(record.created, datetime.UTC)
-        line = {
-            "time": time.isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "event": record.getMessage(),
-            **{key: value for key, value in vars(record).items() if key not in _USUAL_FIELDS},
-        }
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
-
-
-def log_json_lines(level: str) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
-    logging.basicConfig(handlers=[handler])
-    log.setLevel(level.upper())
 
 
 class StopSignals:

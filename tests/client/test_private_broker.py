@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -62,6 +63,18 @@ def test_a_program_that_never_closes_its_client_exits_quietly(tmp_path):
     )
     done = subprocess.run([sys.executable, "-P", "-c", program], cwd=tmp_path, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n", b"")
+
+
+def test_its_log_says_why_a_cell_failed_to_start(tmp_path, monkeypatch, capfd):
+    (tmp_path / "broken.py").write_text("raise RuntimeError('out of order')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("TASKCELL_PYTHON_PACKAGES", "broken")
+    with Client() as client:
+        assert client.run("import broken").verdict == Verdict.INTERNAL_ERROR
+    log = capfd.readouterr().err
+    (line,) = (json.loads(line) for line in log.splitlines() if "cell failed to start" in line)
+    assert "out of order" in log
+    assert line["reason"].startswith("the fork server ended")
 
 
 def test_its_owner_allows_packages_through_the_environment(monkeypatch):

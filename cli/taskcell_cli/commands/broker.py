@@ -21,7 +21,8 @@ from taskcell_broker.discovery import Discovery
 from taskcell_broker.server import Server
 from taskcell_broker.task_log import log_task
 from taskcell_cli.embedded import embed
-from taskcell_cli.service import StopSignals, log, log_json_lines, service_options
+from taskcell_cli.json_log import log, log_json_lines
+from taskcell_cli.service import StopSignals, service_options
 from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.capacity import allow_many_descriptors
 from taskcell_runner.runner import Runner, RunnerSettings

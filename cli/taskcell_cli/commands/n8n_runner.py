@@ -10,8 +10,9 @@ import click
 import uvloop
 
 from taskcell import AsyncClient
+from taskcell_cli.json_log import log, log_json_lines
 from taskcell_cli.options import broker_option
-from taskcell_cli.service import StopSignals, log, log_json_lines
+from taskcell_cli.service import StopSignals
 from taskcell_engine.n8n_runner import packages
 from taskcell_engine.n8n_runner.connection import Connection
 from taskcell_engine.n8n_runner.health import answering_probes

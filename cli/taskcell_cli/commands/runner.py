@@ -10,7 +10,8 @@ import uvloop
 
 from taskcell.endpoint import Endpoint
 from taskcell_broker.config import Ceilings
-from taskcell_cli.service import StopSignals, log, log_json_lines, service_options
+from taskcell_cli.json_log import log, log_json_lines
+from taskcell_cli.service import StopSignals, service_options
 from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.link import Link
 from taskcell_runner.runner import Runner, RunnerSettings
