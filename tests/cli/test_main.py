@@ -29,6 +29,12 @@ def test_every_command_is_listed_and_has_help_with_an_example(name):
     assert f"taskcell {name}" in CliRunner().invoke(main, [name, "--help"]).output
 
 
+@pytest.mark.parametrize("name", main.get_command(None, "executions").commands)
+def test_every_subcommand_has_help_with_an_example(name):
+    shown = CliRunner().invoke(main, ["executions", name, "--help"]).output
+    assert f"  taskcell executions {name}" in shown
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"), [("ex", ["exec", "executions"]), ("exec --ea", ["--each"])]
 )

@@ -6,7 +6,7 @@ import sys
 
 import click
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from taskcell.messages import LANGUAGE_NAMES
@@ -25,6 +25,7 @@ def command() -> None:
     a port and a process that this command makes for the purpose.
 
     \b
+      taskcell doctor
       docker run --rm --cap-drop ALL taskcell doctor
     """
     console = Console(highlight=False)
@@ -38,7 +39,7 @@ def command() -> None:
 
 
 def _machine() -> Table:
-    table = Table.grid(padding=(0, 2))
+    table = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
     table.add_row("Kernel", _outcome(True, f"{platform.release()} {platform.machine()}"))
     for feature in kernel.features():
         table.add_row(feature.name, _outcome(feature.present, feature.detail))

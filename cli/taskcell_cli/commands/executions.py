@@ -70,7 +70,12 @@ def _with_store(db: str | None, use: Callable[[Store], Awaitable[Result]]) -> Re
 def list_(
     status: Status | None, workflow: str | None, limit: int, as_json: bool, db: str | None
 ) -> None:
-    """List executions, newest first."""
+    """List executions, newest first.
+
+    \b
+      taskcell executions list
+      taskcell executions list --status waiting --workflow refunds --json
+    """
     rows = _with_store(db, lambda store: store.newest(limit + 1, status, workflow))
     if as_json:
         print_json(msgspec.json.encode([saved_views.summary_json(row) for row in rows[:limit]]))
@@ -97,7 +102,12 @@ def show(
     db: str | None,
     public_url: str | None,
 ) -> None:
-    """Show an execution's runs, logs and errors."""
+    """Show an execution's runs, logs and errors.
+
+    \b
+      taskcell executions show ID --html run.html
+      taskcell executions show ID --workflow > workflow.json
+    """
     saved = _with_store(db, lambda store: load(store, execution_id))
     scene = saved.scene(Services(public_url=public_url or Services.public_url))
     if workflow:
@@ -119,7 +129,12 @@ def show(
 def trace(
     execution_id: str, node: str, index: int, run: int | None, output: int | None, db: str | None
 ) -> None:
-    """Show where an item of NODE came from. INDEX counts from 0."""
+    """Show where an item of NODE came from. INDEX counts from 0.
+
+    \b
+      taskcell executions trace ID 'Price lines' 2
+      taskcell executions trace ID Loop 0 --run 3 --output 1
+    """
     from taskcell_cli.trace import print_trace
 
     saved = _with_store(db, lambda store: load(store, execution_id))
@@ -147,7 +162,11 @@ def _going_options(function: Callable[..., None]) -> Callable[..., None]:
 @command.command()
 @_going_options
 def retry(**given: Any) -> None:
-    """Carry on from the node that failed, here and now."""
+    """Carry on from the node that failed, here and now.
+
+    \b
+      taskcell executions retry ID --workflows flows --credentials credentials.json
+    """
     _set_going(_Going(**given), Executor.retry)
 
 
@@ -161,7 +180,11 @@ def retry(**given: Any) -> None:
 )
 @_going_options
 def resume(input_file: Path | None, **given: Any) -> None:
-    """End a wait, and carry on here and now."""
+    """End a wait, and carry on here and now.
+
+    \b
+      taskcell executions resume ID --input answer.json
+    """
     options = _Going(**given)
     outputs = None if input_file is None else [load_items(input_file)]
 
@@ -214,7 +237,11 @@ def _set_going(options: _Going, begin: Callable[[Executor, Saved], Awaitable[Acc
 @_json_option
 @db_option
 def cancel(execution_id: str, as_json: bool, db: str | None) -> None:
-    """Stop an execution that is queued, running, waiting or set aside."""
+    """Stop an execution that is queued, running, waiting or set aside.
+
+    \b
+      taskcell executions cancel ID
+    """
     topmost = topmost_id(execution_id)
     row = _with_store(db, lambda store: Executor(store, Services()).cancel(topmost))
     if as_json:
@@ -227,7 +254,11 @@ def cancel(execution_id: str, as_json: bool, db: str | None) -> None:
 @_json_option
 @db_option
 def prune(keep_days: float, keep_count: int, as_json: bool, db: str | None) -> None:
-    """Delete old executions that have ended."""
+    """Delete old executions that have ended.
+
+    \b
+      taskcell executions prune --keep-days 7
+    """
     retention = Retention(keep_days, keep_count)
     deleted = _with_store(db, lambda store: store.prune(retention, Clock().now()))
     if as_json:
