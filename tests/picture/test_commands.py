@@ -1,6 +1,7 @@
 """The commands that write a page or print a trail, with a real store between them."""
 
 import json
+from pathlib import Path
 
 from tests.engine.flows import above
 from tests.picture.pages import branching, data_of
@@ -33,3 +34,10 @@ def test_a_failed_run_writes_its_page(cli, tmp_path):
     assert cli("run", flow.save(tmp_path / "flow.json"), "--html", page).returncode == 1
     states = [card["state"] for card in data_of(page.read_bytes())["nodes"]]
     assert states[-3:] == ["success", "error", "idle"]
+
+
+def test_the_pictured_example_has_a_node_that_does_not_run(cli, broker_env, tmp_path):
+    example, page = Path(__file__).parents[2] / "examples/route-orders.json", tmp_path / "run.html"
+    assert cli("run", example, "--html", page).returncode == 0
+    idle = [card["name"] for card in data_of(page.read_bytes())["nodes"] if card["reason"]]
+    assert idle == ["Reorder"]

@@ -1,13 +1,16 @@
 """The page in Chromium."""
 
+from itertools import combinations
+
 import pytest
 
+from taskcell_engine.items import Item
 from taskcell_engine.picture import links
 from taskcell_engine.picture.page import render_page
 from tests.ai.agents import AiFlow
 from tests.ai.provider import Provider
-from tests.engine.flows import Flow, numbers
-from tests.picture.pages import branching, counting, html, looping, saved
+from tests.engine.flows import Flow, above, numbers
+from tests.picture.pages import at, branching, counting, html, looping, saved
 
 HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>$data ${style} &amp; \"'\u2028"
 
@@ -107,6 +110,48 @@ def test_users_text_stays_text(open_page):
     for part in ("h1", "#failure", "#detail h2", "#story pre", "#hops", "#steps", "#canvas"):
         assert HOSTILE in view.text(part)
     assert view.page.locator("img, script").count() == 2
+
+
+def test_users_text_cannot_turn_round_what_follows_it(open_page):
+    flow = Flow([{"a\u202e": "b\u2067"}]).add("A\u202e", "stopAndError", errorMessage="no\u202e")
+    view = open_page(html(flow))
+    view.page.click("#item-0")
+    assert view.rows == [["#", r"a\u202e"], ["0", r"b\u2067"]]
+    assert view.text("#failure").startswith(r"A\u202e: no\u202e")
+    assert not {"\u202e", "\u2067"} & set(view.page.inner_text("body"))
+
+
+def test_an_item_without_fields_is_shown_as_it_is(open_page):
+    workflow, execution = saved(Flow())
+    execution.data.last_run.data.main = [[*map(Item, ([1], "a", None, {}, {"data": 2}))]]
+    view = open_page(render_page(workflow, execution))
+    assert [row[1] for row in view.rows] == ["(value)", "[1]", "a", "null", "{}", ""]
+    view.page.click("#JSON")
+    shown = ["".join(row[1].split()) for row in view.rows[1:]]
+    assert shown == ["[1]", '"a"', "null", "{}", '{"data":2}']
+    view.page.click("#item-0")
+    assert view.text("#hops code") == "[1]"
+
+
+def test_wires_bear_their_outputs_names_and_crossing_ones_hide_no_label(open_page):
+    rules = [{**above(2), "renameOutput": True, "outputKey": "big"}, above(1)]
+    switch = {"rules": {"values": rules}, "options": {"fallbackOutput": "extra"}}
+    flow = Flow(numbers(4)).add("Route", "switch", 3.2, settings=at(220, 0), **switch)
+    for n in range(3):
+        flow.add(f"A{n}", "noOp", after=("Route", n), settings=at(440, 200 * n))
+        flow.add(f"B{n}", "noOp", settings=at(660, 400 - 200 * n))
+    view = open_page(html(flow))
+    assert {"big", "output 1", "fallback"} < set(view.texts(".wire text"))
+    boxes = [label.bounding_box() for label in view.page.locator(".wire text:last-child").all()]
+    assert all(abs(a["x"] - b["x"]) + abs(a["y"] - b["y"]) > 8 for a, b in combinations(boxes, 2))
+
+
+def test_a_wait_says_until_when_and_has_sent_nothing_on(open_page):
+    flow = Flow(numbers(2)).add("Wait", "wait", 1.1, amount=400, unit="days").add("After", "noOp")
+    view = open_page(html(flow))
+    assert view.text("#status").startswith("waiting until")
+    assert "2031" in view.text("#status")
+    assert view.texts(".wire text") == ["2", "0"]
 
 
 def test_the_policy_refuses_markup_styles_and_fetches(open_page):

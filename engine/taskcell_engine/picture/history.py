@@ -80,11 +80,11 @@ class History:
         return outputs[source.output] if source.output < len(outputs) else ()
 
     def totals(self, node: str) -> Counter[int]:
-        """The number of items on each of a node's outputs, over all its runs."""
+        """The number of items that have left by each of a node's outputs, over all its runs."""
         totals: Counter[int] = Counter()
         for record in self.runs.get(node, ()):
-            for output, items in enumerate(lists_in(record.data)):
-                totals[output] += len(items)
+            if record.execution_status != "waiting":
+                totals.update(dict(enumerate(map(len, lists_in(record.data)))))
         return totals
 
     def trail(

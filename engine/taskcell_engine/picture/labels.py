@@ -11,6 +11,7 @@ from taskcell_engine.workflow import Node
 # Filter records these items too, on an output that cannot be connected.
 DROPPED = "dropped"
 
+_NAME_TEXT = 60
 _ONE_LINE = json.JSONEncoder(ensure_ascii=False, default=repr)
 _INDENTED = json.JSONEncoder(ensure_ascii=False, default=repr, indent=2)
 
@@ -30,12 +31,26 @@ def output_names(node: Node) -> list[str]:
     elif kind == "compareDatasets":
         names = ["only in A", "same", "different", "only in B"]
     else:
-        names = [f"output {index}" for index in range(prepare(node).outputs)]
+        prepared = prepare(node)
+        given = _switch_names(prepared.node) if kind == "switch" and not prepared.refusals else {}
+        names = [given.get(index) or f"output {index}" for index in range(prepared.outputs)]
     if node.on_error == "continueErrorOutput":
         return [*(names if len(names) > 1 else ["success"]), "error"]
     if kind == "filter":
         return ["", DROPPED]
     return names if len(names) > 1 else [""]
+
+
+def _switch_names(node: Node) -> dict[int, str]:
+    """By output, the name that its rule was given. The one after the last rule is the fallback."""
+    settings = node.parameters
+    if node.version < 2 or settings["mode"] != "rules":
+        return {}
+    rules = settings["rules"]["values" if node.version >= 3 else "rules"]
+    names = [rule.get("outputKey") for rule in rules]
+    if node.version >= 3:
+        names.append(settings["options"].get("renameFallbackOutput") or "fallback")
+    return {n: clipped(name, _NAME_TEXT) for n, name in enumerate(names) if isinstance(name, str)}
 
 
 def counted(count: int, noun: str) -> str:

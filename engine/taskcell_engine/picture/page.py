@@ -19,6 +19,7 @@ from taskcell_engine.picture.links import pack_links
 from taskcell_engine.picture.runs import describe_runs, shortened
 from taskcell_engine.picture.sample import take_sample
 from taskcell_engine.state import Execution
+from taskcell_engine.waiting import INDEFINITELY
 from taskcell_engine.workflow import Workflow
 
 _STYLES = ("frame", "graph", "panels")
@@ -49,7 +50,7 @@ def _describe(workflow: Workflow, execution: Execution) -> dict[str, object]:
     """The `Picture` of assets/picture.d.ts."""
     history = History(workflow, execution)
     numbers = {name: number for number, name in enumerate(workflow.nodes)}
-    sample = take_sample(history)
+    sample, wait_till = take_sample(history), execution.data.wait_till
     return {
         "name": workflow.name or "Unnamed workflow",
         "id": execution.id,
@@ -57,6 +58,7 @@ def _describe(workflow: Workflow, execution: Execution) -> dict[str, object]:
         "mode": execution.mode,
         "startedAt": execution.started_at,
         "stoppedAt": execution.stopped_at,
+        "waitTill": wait_till if wait_till and wait_till < INDEFINITELY else None,
         "error": shortened(execution.data.result_data.error),
         "runCount": len(history.steps),
         "itemCount": sum(history.totals(node).total() for node in history.runs),

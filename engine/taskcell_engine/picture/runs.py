@@ -28,7 +28,8 @@ class Row(Struct, omit_defaults=True):
     """An item. Its values are JSON text, as the browser would round large numbers."""
 
     index: int
-    fields: list[tuple[str, str]]
+    # An item without fields, such as a list or `{}`, is one value with no name.
+    fields: list[tuple[str | None, str]]
     files: list[str] = []
     cut: bool = False
 
@@ -156,17 +157,21 @@ class _Writer:
 
 def _row(index: int, item: Item, room: int) -> Row:
     files = [_describe_file(name, file) for name, file in (item.binary or {}).items()]
+    if not (isinstance(item.json, dict) and item.json):
+        text, cut = excerpt(item.json, room, indented=True)
+        return Row(index, [(None, text)], files, cut)
     row = Row(index, [], files)
-    for done, (name, value) in enumerate(item.fields.items()):
+    for done, (name, value) in enumerate(item.json.items()):
         if room <= 0:
             row.cut = True
             break
         # One long value leaves room for the fields after it.
-        limit = max(room - MIN_VALUE_TEXT * (len(item.fields) - done - 1), room // 4, MIN_VALUE_TEXT)
+        limit = max(room - MIN_VALUE_TEXT * (len(item.json) - done - 1), room // 4, MIN_VALUE_TEXT)
         text, cut = excerpt(value, limit, indented=True)
-        row.fields.append((clipped(str(name), MIN_ITEM_TEXT), text))
+        title = clipped(str(name), MIN_ITEM_TEXT)
+        row.fields.append((title, text))
         row.cut |= cut
-        room -= len(row.fields[-1][0]) + len(text)
+        room -= len(title) + len(text)
     return row
 
 

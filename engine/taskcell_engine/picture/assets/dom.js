@@ -2,6 +2,9 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
+// In a name or a value, these would turn round the text that follows it.
+const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -36,7 +39,13 @@ export function draw(tag, attributes = {}) {
  */
 export function fill(element, children) {
   element.replaceChildren();
-  for (const child of children) if (child) element.append(child);
+  for (const child of children) if (child) element.append(spelledOut(child));
+}
+
+/** @param {Node | string} child */
+function spelledOut(child) {
+  if (typeof child !== "string") return child;
+  return child.replace(DIRECTION_CONTROLS, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 }
 
 /**

@@ -1,32 +1,35 @@
 import { picture } from "./data.js";
-import { byId } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { counted, dotted, duration, failureText, figure } from "./words.js";
 
 /** Fill in what concerns the whole execution: the header, its failure, and what is left out. */
 export function drawHeader() {
-  const { name, id, status, mode, startedAt, stoppedAt, error } = picture;
+  const { name, id, status, mode, startedAt, stoppedAt, waitTill, error } = picture;
   const { runCount: runs, itemCount: items } = picture;
   document.title = `${name} · ${status}`;
-  byId("name").textContent = name;
-  byId("status").textContent = status;
+  fill(byId("name"), [name]);
+  byId("status").textContent = waitTill ? `${status} until ${moment(waitTill)}` : status;
   byId("status").className = `pill ${status === "crashed" ? "error" : status}`;
   byId("facts").textContent = dotted(
     counted(runs, "run"),
     counted(items, "item"),
     startedAt && stoppedAt && duration(Date.parse(stoppedAt) - Date.parse(startedAt)),
-    startedAt &&
-      new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }),
+    startedAt && moment(startedAt),
     mode,
     id,
   );
   if (error) {
     byId("failure").hidden = false;
-    byId("failure").textContent =
-      (error.nodeName ? `${error.nodeName}: ` : "") + failureText(error);
+    fill(byId("failure"), [error.nodeName && `${error.nodeName}: `, failureText(error)]);
   }
   const rows = picture.runs.flatMap((run) => run.outputs.flatMap((port) => port.rows)).length;
   const held = [share(picture.runs.length, runs, "run"), share(rows, items, "item")];
   byId("left-out").textContent = `This page holds ${held.join(" and ")}.`;
+}
+
+/** In the reader's language and zone. */
+function moment(/** @type {string} */ iso) {
+  return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 }
 
 /** @type {(held: number, all: number, noun: string) => string} */

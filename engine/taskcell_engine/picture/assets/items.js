@@ -32,7 +32,7 @@ export function drawItems(port, { run, format }, show) {
 
   const titles = [
     "#",
-    ...(format === "Table" ? columns : ["JSON"]),
+    ...(format === "Table" ? columns.map((name) => name ?? "(value)") : ["JSON"]),
     ...(hasFiles ? ["Files"] : []),
   ];
   const head = make("tr", {}, ...titles.map((title) => make("th", { scope: "col" }, title)));
@@ -98,7 +98,7 @@ function itemsLeftOut({ count, rows }, hiddenColumns) {
 
 /**
  * @param {Row} row
- * @param {string[]} columns
+ * @param {(string | null)[]} columns
  */
 function tableCells(row, columns) {
   const values = new Map(row.fields);
@@ -112,14 +112,12 @@ function tableCells(row, columns) {
 
 /** @param {Row} row */
 function jsonCell({ fields, cut }) {
+  const [[firstName, value]] = fields;
+  if (firstName === null) return make("td", {}, make("pre", {}, value));
   const members = fields.flatMap(([name, json], place) => [
     place ? ",\n  " : "\n  ",
     make("span", "key", JSON.stringify(name)),
     `: ${json.replaceAll("\n", "\n  ")}`,
   ]);
-  return make(
-    "td",
-    {},
-    make("pre", {}, "{", ...members, cut && "\n  …", fields.length ? "\n}" : "}"),
-  );
+  return make("td", {}, make("pre", {}, "{", ...members, cut && "\n  …", "\n}"));
 }

@@ -71,6 +71,8 @@ function drawHop({ links, indexes, ends }, show) {
 
 /** @param {Row} row */
 function preview({ fields }) {
-  const members = fields.slice(0, 8).map(([name, json]) => `${name}: ${flattened(json)}`);
-  return members.join(", ").slice(0, 200) || "{}";
+  const members = fields
+    .slice(0, 8)
+    .map(([name, json]) => (name === null ? "" : `${name}: `) + flattened(json));
+  return members.join(", ").slice(0, 200);
 }

@@ -34,7 +34,7 @@ interface Wire {
 
 interface Row {
   index: number;
-  fields: [name: string, json: string][];
+  fields: [name: string | null, json: string][];
   files?: string[];
   cut?: boolean;
 }
@@ -83,6 +83,7 @@ interface Picture {
   mode: string;
   startedAt: string | null;
   stoppedAt: string | null;
+  waitTill: string | null;
   error: Failure | null;
   runCount: number;
   itemCount: number;
