@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +13,7 @@ from taskcell_engine.picture.layout import CARD_HEIGHT, CARD_WIDTH, lay_out
 from taskcell_engine.picture.page import render_page
 from taskcell_engine.state import Failure
 from taskcell_engine.workflow import Node
-from tests.engine.flows import Flow, above, numbers
+from tests.engine.flows import Flow, above, numbers, tagged
 from tests.picture.pages import branching, data_of, html, looping, saved
 
 LINKS = st.lists(st.builds(Link, st.integers(-1, 4), st.integers(0, 2)), max_size=5).map(tuple)
@@ -51,6 +52,18 @@ def test_links_to_later_or_unknown_runs_end_the_trail():
     history.runs["A"][0].data.main = [[Item({}, paired=links)]]
     assert [hop.source.node for hop in history.trail({Source("B"): [0]})] == ["B", "A"]
     assert "trail breaks" in history.dead_end(Source("A"))
+
+
+@pytest.mark.parametrize("setting", ["continueRegularOutput", "continueErrorOutput"])
+@pytest.mark.parametrize(
+    ("value", "state", "warnings"),
+    [("1", "success", []), ("x", "warning", ["1 item left with an error, and it went on."])],
+)
+def test_a_node_that_goes_on_past_failed_items_is_marked(setting, value, state, warnings):
+    flow = Flow([{"n": "2"}, {"n": value}])
+    flow.add("Set", "set", 3.4, settings={"onError": setting}, **tagged(m="={{ $json.n }}"))
+    page = data_of(html(flow))
+    assert (page["nodes"][1]["state"], page["runs"][1]["warnings"]) == (state, warnings)
 
 
 def test_a_failed_run_and_its_item_are_never_left_out():

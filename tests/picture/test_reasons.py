@@ -36,6 +36,12 @@ def test_no_items_came():
     assert reason(flow, "C").startswith("disabled: ")
 
 
+def test_a_loop_that_got_nothing_back_is_never_done():
+    flow = Flow(numbers(2)).add("Loop", "splitInBatches", 3).add("Done", "noOp")
+    flow.add("Body", "filter", 2.2, after=("Loop", 1), **above(5)).connect("Body", "Loop")
+    assert reason(flow, "Done").endswith("because nothing came back to it from its latest batch.")
+
+
 def test_a_required_input_never_came():
     flow = one_sided().add("Merge", "merge", 3.2, after=[("If", 1), "If"], mode="chooseBranch")
     assert reason(flow, "Merge") == (

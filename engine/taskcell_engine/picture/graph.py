@@ -49,7 +49,7 @@ def cards(history: History) -> Iterator[Card]:
             name=name,
             kind=kind_of(node),
             corner=corners[name],
-            state=state_of(records),
+            state=state_of(history, name, records),
             mode="disabled" if node.disabled else "pinned" * (name in pins),
             runs=len(records),
             first_step=history.steps.get((name, 0)),
@@ -74,13 +74,13 @@ def wires(history: History, numbers: dict[str, int]) -> Iterator[Wire]:
         yield Wire(numbers[wire.source], 0, numbers[wire.target], 0, "", None)
 
 
-def state_of(records: Sequence[RunRecord]) -> str:
+def state_of(history: History, node: str, records: Sequence[RunRecord]) -> str:
     """The worst that happened in these runs."""
     if any(record.error for record in records):
         return "error"
     for unfinished in ("waiting", "canceled"):
         if any(record.execution_status == unfinished for record in records):
             return unfinished
-    if any(record.hints or record.tries > 1 for record in records):
+    if any(history.is_troubled(node, record) for record in records):
         return "warning"
     return "success" if records else "idle"

@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 from taskcell_engine.items import Item, Source
 from taskcell_engine.lineage import Lineage, Place
-from taskcell_engine.picture.labels import output_names
+from taskcell_engine.picture.labels import counted, output_names
 from taskcell_engine.plan import Plan, draft_plan
 from taskcell_engine.state import Execution, Ports, RunRecord
 from taskcell_engine.workflow import Workflow
@@ -67,9 +67,7 @@ class History:
         return node in self._sub_nodes
 
     def output_name(self, node: str, index: int) -> str:
-        if node not in self._output_names:
-            self._output_names[node] = output_names(self.workflow.nodes[node])
-        names = self._output_names[node]
+        names = self._outputs_of(node)
         return names[index] if index < len(names) else f"output {index}"
 
     def record(self, source: Source) -> RunRecord:
@@ -86,6 +84,23 @@ class History:
             if record.execution_status != "waiting":
                 totals.update(dict(enumerate(map(len, lists_in(record.data)))))
         return totals
+
+    def warnings(self, node: str, record: RunRecord) -> list[str]:
+        """A run's own, and one for the failed items that its On Error setting let go on."""
+        outputs, setting = lists_in(record.data), self.workflow.nodes[node].on_error
+        warnings = [hint.message for hint in record.hints]
+        if record.error or setting == "stopWorkflow":
+            return warnings
+        if setting == "continueErrorOutput":
+            failed = len(record.output(len(self._outputs_of(node)) - 1))
+        else:
+            failed = sum(bool(item.fields.get("error")) for items in outputs for item in items)
+        if failed:
+            warnings.append(f"{counted(failed, 'item')} left with an error, and it went on.")
+        return warnings
+
+    def is_troubled(self, node: str, record: RunRecord) -> bool:
+        return record.tries > 1 or bool(self.warnings(node, record))
 
     def trail(
         self, starts: Mapping[Source, Iterable[int]], widest: int | None = None
@@ -116,6 +131,11 @@ class History:
         if self.is_sub_node(source.node):
             return f"This is an answer to '{feeder.node}', not made from an item."
         return "The trail breaks here: this node did not link an item to its input (pairedItem)."
+
+    def _outputs_of(self, node: str) -> list[str]:
+        if node not in self._output_names:
+            self._output_names[node] = output_names(self.workflow.nodes[node])
+        return self._output_names[node]
 
     def _latest_first(self, source: Source) -> tuple[int, int, Source]:
         return -self.record(source).execution_index, source.output, source

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from taskcell_engine import scheduling
-from taskcell_engine.picture.history import History
+from taskcell_engine.picture.history import History, lists_in
 from taskcell_engine.picture.labels import listed
 from taskcell_engine.workflow import Connection
 
@@ -112,7 +112,14 @@ class Idleness:
         if way.source == self.history.plan.until:
             return f"the execution ended at '{way.source}' (--until)"
         name = self.history.output_name(way.source, way.output)
-        return f"'{way.source}' gave none" + (f" on '{name}'" if name else "")
+        cause = f"'{way.source}' gave none" + (f" on '{name}'" if name else "")
+        if name == "done" and self._is_stalled_loop(way.source):
+            return f"{cause}, because nothing came back to it from its latest batch"
+        return cause
+
+    def _is_stalled_loop(self, node: str) -> bool:
+        outputs = enumerate(lists_in(self.history.runs[node][-1].data))
+        return any(items and self.history.output_name(node, n) == "loop" for n, items in outputs)
 
     def _carried_items(self, way: Connection) -> bool:
         runs = self.history.runs.get(way.source, ())

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from taskcell_engine.items import Source
 from taskcell_engine.lineage import Place
 from taskcell_engine.picture.history import History, lists_in
-from taskcell_engine.state import RunRecord
 
 # Each pair is the most for one node or output, and the whole page's, which the nodes share.
 RUNS_PER_NODE, RUNS = 100, 1_000
@@ -33,7 +32,7 @@ def take_sample(history: History) -> Sample:
     """The first, last and troubled runs, their first items, and the ancestors of those."""
     nodes = len(history.runs) or 1
     runs_each = min(max(RUNS // nodes, 4), RUNS_PER_NODE)
-    sample = Sample({node: _notable(records, runs_each) for node, records in history.runs.items()})
+    sample = Sample({node: _notable(history, node, runs_each) for node in history.runs})
     chosen = [(node, run) for node, runs in sample.runs.items() for run in sorted(runs)]
     for node, run in chosen:
         if culprit := culprit_of(history, node, run):
@@ -56,10 +55,11 @@ def culprit_of(history: History, node: str, run: int) -> Place | None:
     return (source, index) if source and 0 <= index < len(history.items(source)) else None
 
 
-def _notable(records: Sequence[RunRecord], count: int) -> set[int]:
+def _notable(history: History, node: str, count: int) -> set[int]:
+    records = history.runs[node]
     indexes = range(len(records))
     failed = [n for n in indexes if records[n].error]
-    troubled = [n for n in indexes if records[n].hints or records[n].tries > 1]
+    troubled = [n for n in indexes if history.is_troubled(node, records[n])]
     return {*indexes[: count // 2], *indexes[-count // 2 :], *[*failed, *troubled][:count]}
 
 
