@@ -97,8 +97,6 @@ class Cell(asyncio.Protocol):
                 ),
             )
             self._memory_limited = True
-        else:
-            self.process.forget_peak()
         if self._frozen:
             self.process.signal(signal.SIGCONT)
         self.is_ready = self._frozen = False
@@ -111,6 +109,7 @@ class Cell(asyncio.Protocol):
         """Have it get ready for another task, unless it has been told to already."""
         if self._is_resting:
             self._is_resting = False
+            self.process.forget_peak()
             self.send(encode(ToCell.NEXT))
 
     def send(self, parts: Iterable[bytes]) -> None:

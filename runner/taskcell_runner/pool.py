@@ -1,7 +1,7 @@
 """Finds each task a cell: one that its owner has used, else a blank one. Never another owner's."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from taskcell_runner.shelf import Shelf
 _MAX_SHELVES = 16
 # Killing, forking and preparing compete for the CPU with the reply, so they let it go first.
 _CHORE_DELAY_SECONDS = 0.001
+# Preparing does not wait that long, as it would then be in the way of a chain's next task.
+_TURNS_TO_REPLY = 5
 
 
 class Owner(NamedTuple):
@@ -61,7 +63,7 @@ class Pool:
         if shelf and shelf.has_waiters:
             cell.prepare()
         else:
-            asyncio.get_running_loop().call_later(_CHORE_DELAY_SECONDS, cell.prepare)
+            _after_reply(cell.prepare)
 
     def discard(self, cell: Cell) -> None:
         cell.is_doomed = True
@@ -93,3 +95,10 @@ class Pool:
     def _retire(self, shelf: Shelf) -> None:
         shelf.retire()
         self._retired = [old for old in (*self._retired, shelf) if not old.is_finished]
+
+
+def _after_reply(chore: Callable[[], None], turns: int = _TURNS_TO_REPLY) -> None:
+    if turns:
+        asyncio.get_running_loop().call_soon(_after_reply, chore, turns - 1)
+    else:
+        chore()

@@ -73,7 +73,11 @@ class Store:
     ) -> None:
         """Returns once it is on disk. Raises `Superseded` if the row is not as it was `before`."""
         lease_ms = round(lease_seconds * 1000)
-        await self._writer.submit(lambda c: self._changes.apply(c, change, lease_ms, dispatch))
+        await self._writer.submit(
+            lambda c: self._changes.apply(c, change, lease_ms, dispatch),
+            # Its caller has been answered, and nothing is left to run.
+            can_wait=change.after.status == "success",
+        )
         self._changes.committed(change)
 
     async def renew(self, ids: Collection[str], lease_seconds: float) -> dict[str, int]:

@@ -10,6 +10,8 @@ from sqlalchemy import Connection
 from taskcell_engine.store.database import Database
 from taskcell_engine.store.records import Superseded
 
+_LINGER_SECONDS = 0.004
+
 Result = TypeVar("Result")
 # It may be run again after a rollback, and may raise `Superseded` only before it has written.
 Write: TypeAlias = Callable[[Connection], Result]
@@ -24,14 +26,30 @@ class Writer:
         self._pending: list[tuple[Write[Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
 
-    def submit(self, write: Write[Result]) -> asyncio.Future[Result]:
-        """Done once the write is on disk. Cancelling the future does not call the write off."""
-        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+    def submit(self, write: Write[Result], *, can_wait: bool = False) -> asyncio.Future[Result]:
+        """Done once the write is on disk. Cancelling the future does not call the write off.
+
+        One that `can_wait` gives others a moment to share its commit.
+        """
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Result] = loop.create_future()
         self._pending.append((write, future))
-        self._flushing = self._flushing or asyncio.create_task(self._flush())
+        if can_wait:
+            loop.call_later(_LINGER_SECONDS, self._flush_unless_done, future)
+        else:
+            self._start_flushing()
         return future
 
+    def _flush_unless_done(self, future: asyncio.Future[Any]) -> None:
+        if future.cancelled() or not future.done():
+            self._start_flushing()
+
+    def _start_flushing(self) -> None:
+        if self._pending and not self._flushing:
+            self._flushing = asyncio.create_task(self._flush())
+
     async def close(self) -> None:
+        self._start_flushing()
         if self._flushing:
             await self._flushing
         self._thread.shutdown()
