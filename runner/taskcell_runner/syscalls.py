@@ -46,6 +46,7 @@ _UNCOUNTED_MEMORY = mmap.MAP_SHARED | _MAP_GROWSDOWN | _MAP_HUGETLB
 _THREAD_FLAGS, _CLONE_DETACHED = 0x3D0F00, 0x400000  # musl adds the latter, which does nothing
 _FUTEX_OPERATION, _FUTEX_WAKE_OP, _FUTEX_WAIT_BITSET, _FUTEX_WAKE_BITSET = 0x7F, 5, 9, 10
 _LAST_FIXED_CLOCK = 7
+_BINARY_TREE = 2
 _ALL_BITS = 2**64 - 1
 _OWN_FLAGS = (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC)
 _ADVICE = (mmap.MADV_DONTNEED, mmap.MADV_FREE, mmap.MADV_DONTFORK, mmap.MADV_HUGEPAGE)
@@ -81,6 +82,8 @@ def allowed() -> Iterator[tuple[str, list[Arg]]]:
 def compile_filter(*, one_exec: bool) -> bytes:
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
     rules.set_attr(pyseccomp.Attr.ACT_BADARCH, pyseccomp.KILL_PROCESS)
+    # On loading a filter, the kernel runs it for every call. A tree is quicker than a list.
+    rules.set_attr(pyseccomp.Attr.CTL_OPTIMIZE, _BINARY_TREE)
     for name, arguments in allowed():
         rules.add_rule(pyseccomp.ALLOW, name, *arguments)
     # A filter cannot see clone3's flags. ENOSYS makes the C library use clone instead.
