@@ -119,5 +119,5 @@ def blueprint_of(recipe: Recipe) -> Blueprint:
         distributions=list(map(str, recipe.distributions)),
         preload=list(recipe.packages),
         seccomp_program=syscalls.compile_filter(one_exec=bool(recipe.command)),
-        seccomp_syscall=syscalls.SECCOMP_SYSCALL,
+        seccomp_syscall=syscalls.number("seccomp"),
     )

@@ -29,7 +29,7 @@ def _seccomp() -> str:
     from taskcell_runner import syscalls
 
     action = struct.pack("=I", pyseccomp.NOTIFY)
-    libc.call("syscall", syscalls.SECCOMP_SYSCALL, _GET_ACTION_AVAILABLE, 0, action)
+    libc.call("syscall", syscalls.number("seccomp"), _GET_ACTION_AVAILABLE, 0, action)
     return "filters and listeners"
 
 

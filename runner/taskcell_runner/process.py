@@ -6,15 +6,20 @@ import os
 import re
 import resource
 import signal
+import struct
 import time
+from functools import cache
 from typing import NamedTuple
 
 import psutil
 
+from taskcell_runner.inside import libc
 from taskcell_runner.inside.confine import within_ours
 
 _LOWEST_PRIORITY = 19
 _SCHEDULER_CLOCK = 2
+_SCHED_ATTR = struct.Struct("=IIQiIQQQ")
+_LONG_SLICE_NS = 10_000_000
 _STATUS = re.compile(rb"\n(?:VmSize|VmHWM|RssAnon|VmData|VmPTE|VmSwap|Threads):\s*(\d+)")
 _STATUS_BYTES = 1 << 16
 
@@ -28,6 +33,13 @@ class Footprint(NamedTuple):
     owned: int
     """Its anonymous pages, swapped or not, and their page tables. Mapped files are shared."""
     threads: int
+
+
+@cache
+def _sched_setattr_number() -> int:
+    from taskcell_runner import syscalls  # needs libseccomp, whose absence `kernel` explains
+
+    return syscalls.number("sched_setattr")
 
 
 class Process:
@@ -62,6 +74,14 @@ class Process:
     def limit_memory(self, *, data: int, address_space: int) -> None:
         for kind, limit in ((resource.RLIMIT_DATA, data), (resource.RLIMIT_AS, address_space)):
             resource.prlimit(self.pid, kind, (within_ours(kind, limit),) * 2)
+
+    def give_way(self, gives_way: bool) -> None:
+        """While it does, it preempts nobody, and from Linux 6.12 whoever wakes preempts it."""
+        policy, slice_ns = (os.SCHED_BATCH, _LONG_SLICE_NS) if gives_way else (os.SCHED_OTHER, 0)
+        with contextlib.suppress(OSError):
+            nice = os.getpriority(os.PRIO_PROCESS, self.pid)
+            attributes = _SCHED_ATTR.pack(_SCHED_ATTR.size, policy, 0, nice, 0, slice_ns, 0, 0)
+            libc.call("syscall", _sched_setattr_number(), self.pid, attributes, 0)
 
     def lower_priority(self) -> None:
         """Linux keeps a priority for each thread. Without privilege, this cannot be undone."""

@@ -16,8 +16,6 @@ from functools import cache
 import pyseccomp
 from pyseccomp import EQ, LE, MASKED_EQ, Arg
 
-SECCOMP_SYSCALL: int = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "seccomp")
-
 _FREELY_ALLOWED = {
     "The channel, and files that are already open": (
         "read readv pread64 write writev lseek close dup dup2 dup3"
@@ -50,6 +48,10 @@ _BINARY_TREE = 2
 _ALL_BITS = 2**64 - 1
 _OWN_FLAGS = (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC)
 _ADVICE = (mmap.MADV_DONTNEED, mmap.MADV_FREE, mmap.MADV_DONTFORK, mmap.MADV_HUGEPAGE)
+
+
+def number(name: str) -> int:
+    return int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name))
 
 
 def allowed() -> Iterator[tuple[str, list[Arg]]]:

@@ -25,8 +25,8 @@ const { createServices } = require("./services.js");
 /** Running any script empties the context's own microtask queue. */
 const DRAIN = new vm.Script("");
 const STACK_RESERVE = new Array(8192).fill(0);
-/** These are called often, and an overflow inside them breaks nothing. */
-const STATELESS_SERVICES = new Set(["byteLength", "now", "recode"]);
+/** An overflow inside the first three breaks nothing, and the rest are called on an empty stack. */
+const NEED_NO_RESERVE = new Set(["byteLength", "now", "recode", "nextInput", "script", "finish"]);
 
 /** @type {Controls | undefined} */
 let current;
@@ -88,7 +88,7 @@ class Sandbox {
   /** @type {import("../realm/core/bridge.js").Bridge} */
   #bridge = (name, ...args) => {
     // Overflow the stack now, if at all, rather than halfway through a frame.
-    if (!STATELESS_SERVICES.has(name)) Reflect.apply(Function.prototype, undefined, STACK_RESERVE);
+    if (!NEED_NO_RESERVE.has(name)) Reflect.apply(Function.prototype, undefined, STACK_RESERVE);
     if (typeof name !== "string" || args.some((value) => Object(value) === value)) {
       return this.#controls.raise("TypeError", "expected a string or a number", 0);
     }

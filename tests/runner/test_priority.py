@@ -1,0 +1,40 @@
+"""A cell gives way while it prepares, and for good once it has run long beside another."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from taskcell import Client
+from tests.services import BrokerProcess, eventually
+
+LOWEST = 19
+
+
+@pytest.fixture
+def broker():
+    with BrokerProcess() as broker:
+        yield broker
+
+
+def at_lowest_priority(broker):
+    return [cell for cell in broker.descendants() if cell.nice() == LOWEST]
+
+
+def test_a_long_task_that_runs_alone_leaves_its_cell_as_it_was(broker):
+    spin = "for (const end = Date.now() + 500; Date.now() < end; ); return []"
+    with Client(broker.address) as client:
+        assert client.run(spin, language="javascript").ok
+    assert not at_lowest_priority(broker)
+    eventually(
+        lambda: (
+            {os.sched_getscheduler(cell.pid) for cell in broker.descendants()} == {os.SCHED_OTHER}
+        )
+    )
+
+
+def test_long_tasks_in_company_drop_to_the_lowest_priority(broker):
+    with ThreadPoolExecutor() as pool, Client(broker.address) as client:
+        pool.submit(client.run, "for (;;);", language="javascript")
+        pool.submit(client.run, "while True: pass")
+        eventually(lambda: len(at_lowest_priority(broker)) == 2)
