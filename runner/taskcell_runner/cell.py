@@ -53,7 +53,7 @@ class Cell(asyncio.Protocol):
         self._listener: Listener | None = None
         self._reader = FrameReader(self._allowance)
         self._hung_up = asyncio.Event()
-        self._has_served = False
+        self.has_served = False
         self._frozen = self._is_resting = False
         self._transport: asyncio.Transport
         self.death: asyncio.Task[Death]
@@ -89,14 +89,14 @@ class Cell(asyncio.Protocol):
         raise CannotStartCell(f"a cell did not start ({death}): {death.stderr.strip()[-2000:]}")
 
     def begin(self, listener: Listener, memory_bytes: int) -> None:
-        if not self._has_served:
+        if not self.has_served:
             self.process.limit_memory(
                 data=self.baseline.data + memory_bytes,
                 address_space=(
                     self.baseline.address_space + memory_bytes + self.recipe.spare_address_space
                 ),
             )
-            self._has_served = True
+            self.has_served = True
         if self._frozen:
             self.process.signal(signal.SIGCONT)
         self.is_ready = self._frozen = False
@@ -165,7 +165,7 @@ class Cell(asyncio.Protocol):
             self._listener.on_frame(frame)
         elif frame.kind is FromCell.READY and not self.is_doomed:
             self.is_ready = True
-            if self._has_served:
+            if self.has_served:
                 self.process.give_way(False)
             if self.on_ready:
                 self.on_ready()

@@ -1,6 +1,8 @@
 """Finds each task a cell: one that its owner has used, else a blank one. Never another owner's."""
 
 import asyncio
+import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +19,8 @@ _MAX_SHELVES = 16
 _CHORE_DELAY_SECONDS = 0.001
 # Preparing does not wait that long, as it would then be in the way of a chain's next task.
 _TURNS_TO_REPLY = 5
+# More cells than cores only slow an owner's short tasks, so it first waits this long for its own.
+_PATIENCE_SECONDS = 0.03
 
 
 class Owner(NamedTuple):
@@ -35,6 +39,8 @@ class Pool:
         self._idle = IdleCells(idle_bytes)
         self._shelves: dict[tuple[Language.ValueType, Flavour], Shelf] = {}  # least recent first
         self._retired: list[Shelf] = []
+        self._bound: Counter[Owner] = Counter()
+        self._cores = len(os.sched_getaffinity(0))
         self._plain: set[tuple[Language.ValueType, Flavour]] = set()
 
     def owner_of(self, assign: Assign) -> Owner:
@@ -48,12 +54,18 @@ class Pool:
         self._plain.add((language, flavour))
         return self._shelf(language, flavour)
 
-    async def take(self, owner: Owner, rank: int) -> Cell:
+    async def take(self, owner: Owner, rank: int, *, is_kept: bool) -> Cell:
+        """`is_kept` says whether it may be kept for the owner afterwards."""
         if cell := self._idle.take(owner):
             return cell
         shelf = self._shelf(owner.language, owner.flavour)
-        cell = await shelf.take(owner, rank)
-        asyncio.get_running_loop().call_later(2 * _CHORE_DELAY_SECONDS, shelf.restock)
+        has_enough = self._bound[owner] > self._cores
+        cell = await shelf.take(owner, rank, _PATIENCE_SECONDS if has_enough else 0)
+        if not cell.has_served:
+            asyncio.get_running_loop().call_later(2 * _CHORE_DELAY_SECONDS, shelf.restock)
+            if is_kept:
+                self._bound[owner] += 1
+                cell.death.add_done_callback(lambda _: self._unbind(owner))
         return cell
 
     def keep(self, cell: Cell, owner: Owner, size: int) -> None:
@@ -74,6 +86,11 @@ class Pool:
         await asyncio.gather(
             *(shelf.close() for shelf in (*self._shelves.values(), *self._retired))
         )
+
+    def _unbind(self, owner: Owner) -> None:
+        self._bound[owner] -= 1
+        if not self._bound[owner]:
+            del self._bound[owner]
 
     def _offer(self, cell: Cell, owner: Owner) -> None:
         shelf = self._shelves.get((owner.language, owner.flavour))

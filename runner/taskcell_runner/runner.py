@@ -148,7 +148,7 @@ class Runner:
     async def _run(self, job: _Job) -> pb.Result:
         owner = self._pool.owner_of(job.assign)
         # When cells are short, a tenant with few tasks here need not wait behind one with many.
-        cell = await self._pool.take(owner, rank=self._load[owner.tenant])
+        cell = await self._pool.take(owner, self._load[owner.tenant], is_kept=job.assign.reuse_cell)
         supervisor = Supervisor(cell, job.assign, job.report, lambda: len(self._jobs) > 1)
         job.supervisor = supervisor
         is_reusable = False

@@ -18,6 +18,7 @@ class _Waiter:
     owner: Hashable
     rank: int
     cell: asyncio.Future[Cell]
+    takes_blank: bool = False
 
 
 class Shelf:
@@ -45,14 +46,17 @@ class Shelf:
         await self._opening
         await asyncio.sleep(0)
 
-    async def take(self, owner: Hashable, rank: int) -> Cell:
-        """A blank cell, or one of `owner`'s if that comes free sooner. Low ranks go first."""
-        while self._blanks:
-            if (cell := self._blanks.popleft()).is_ready:
-                return cell
-        waiter = _Waiter(owner, rank, asyncio.get_running_loop().create_future())
+    async def take(self, owner: Hashable, rank: int, patience: float) -> Cell:
+        """One of `owner`'s cells that comes free or, after `patience` seconds, a blank.
+
+        Low ranks go first.
+        """
+        if not patience and (cell := self._take_blank()):
+            return cell
+        loop = asyncio.get_running_loop()
+        waiter = _Waiter(owner, rank, loop.create_future())
         self._waiters.append(waiter)
-        self.restock()
+        timer = loop.call_later(patience, self._settle_for_blank, waiter)
         try:
             return await waiter.cell
         except asyncio.CancelledError:
@@ -61,10 +65,18 @@ class Shelf:
             elif not waiter.cell.cancelled() and not waiter.cell.exception():
                 waiter.cell.result().kill()
             raise
+        finally:
+            timer.cancel()
+            self._stop_if_unused()
 
     def offer(self, cell: Cell, owner: Hashable | None) -> bool:
         """Give a cell to a task that waits and may have it: any task, if it has no owner."""
-        waiting = (w for w in self._waiters if owner in (None, w.owner) and not w.cell.done())
+        waiting = (
+            waiter
+            for waiter in self._waiters
+            if (waiter.takes_blank if owner is None else waiter.owner == owner)
+            and not waiter.cell.done()
+        )
         if waiter := min(waiting, key=lambda w: w.rank, default=None):
             self._waiters.remove(waiter)
             waiter.cell.set_result(cell)
@@ -74,7 +86,8 @@ class Shelf:
         if not (self._server and self._recipe):
             return
         spares = self._recipe.spares
-        wanted = len(self._waiters) + (spares if self._stocked else 0) - len(self._blanks)
+        takers = sum(waiter.takes_blank for waiter in self._waiters)
+        wanted = takers + (spares if self._stocked else 0) - len(self._blanks)
         # Starting a few at a time lets a burst be served by the cells that it frees.
         while self._starting < min(wanted, spares + 1):
             self._starting += 1
@@ -91,7 +104,8 @@ class Shelf:
 
     @property
     def is_finished(self) -> bool:
-        return not (self._stocked or self._work or self._cells) and self._opening.done()
+        is_in_use = self._stocked or self._work or self._cells or self._waiters
+        return not is_in_use and self._opening.done()
 
     async def close(self) -> None:
         self.retire()
@@ -101,6 +115,19 @@ class Shelf:
                 cell.kill()
             await asyncio.wait([*self._work, *(cell.death for cell in self._cells)], timeout=0.05)
         self._stop_if_unused()
+
+    def _take_blank(self) -> Cell | None:
+        while self._blanks:
+            if (cell := self._blanks.popleft()).is_ready:
+                return cell
+        return None
+
+    def _settle_for_blank(self, waiter: _Waiter) -> None:
+        waiter.takes_blank = True
+        if cell := self._take_blank():
+            self._shelve(cell)
+        else:
+            self.restock()
 
     async def _open(self, make_recipe: Callable[[], Recipe]) -> None:
         try:
@@ -143,5 +170,5 @@ class Shelf:
         self._stop_if_unused()
 
     def _stop_if_unused(self) -> None:
-        if self._server and not (self._stocked or self._cells or self._starting):
+        if self._server and not (self._stocked or self._cells or self._starting or self._waiters):
             self._server.stop()

@@ -1,6 +1,7 @@
-"""A cell gives way while it prepares, and for good once it has run long beside another."""
+"""How cells share the cores."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -38,3 +39,12 @@ def test_long_tasks_in_company_drop_to_the_lowest_priority(broker):
         pool.submit(client.run, "for (;;);", language="javascript")
         pool.submit(client.run, "while True: pass")
         eventually(lambda: len(at_lowest_priority(broker)) == 2)
+
+
+def test_tasks_that_wait_get_more_cells_than_there_are_cores(broker):
+    count = min(len(os.sched_getaffinity(0)) + 3, 12)
+    everyone = threading.Barrier(count, timeout=60)
+    with Client(broker.address, functions={"meet": everyone.wait}) as client:
+        script = "return {place: await host.meet()}"
+        results = client.map(script, [[]] * count, language="javascript")
+        assert sorted(result.items[0]["json"]["place"] for result in results) == [*range(count)]
