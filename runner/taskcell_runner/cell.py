@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, Self, cast
 
 from taskcell_runner.errors import CannotStartCell
-from taskcell_runner.fork_server import Exit, ForkServer
+from taskcell_runner.fork_server import Exit, ForkServer, describe_exit
 from taskcell_runner.frames import BadFrame, Frame, FrameReader, encode
 from taskcell_runner.inside.wire import FromCell, ToCell
 from taskcell_runner.process import Footprint, Process
@@ -34,8 +34,7 @@ class Death(NamedTuple):
     def __str__(self) -> str:
         if not self.exit:
             return "its fork server was killed"
-        code = os.waitstatus_to_exitcode(self.exit.status)
-        return f"exit status {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+        return describe_exit(os.waitstatus_to_exitcode(self.exit.status))
 
 
 class Cell(asyncio.Protocol):
@@ -107,7 +106,8 @@ class Cell(asyncio.Protocol):
 
     def prepare(self) -> None:
         """Have it get ready for another task, unless it has been told to already."""
-        if self._is_resting:
+        # Until it is kept, which sets `on_ready`, its last task has yet to be measured.
+        if self._is_resting and self.on_ready and not self.is_doomed:
             self._is_resting = False
             self.process.forget_peak()
             # Else the reply, and the caller's next task, often wait behind it on one core.

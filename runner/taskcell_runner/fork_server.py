@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import marshal
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -29,6 +30,7 @@ _ENVIRONMENT = {
     "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),  # some Pythons do not start without
 }
 _MAX_OPEN_REQUESTS = 64  # few enough that the socket always has room for them
+_LOAD_SECONDS = 120
 
 
 class Exit(NamedTuple):
@@ -46,6 +48,7 @@ class ForkServer:
         self._room = asyncio.Semaphore(_MAX_OPEN_REQUESTS)
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._failure = ""
+        self._packages = " and ".join(recipe.packages)
         with theirs:
             self._control.send(marshal.dumps(cast(dict[str, Any], blueprint_of(recipe))))
             self._process = subprocess.Popen(
@@ -58,6 +61,9 @@ class ForkServer:
             )
         self._control.setblocking(False)
         self._loop.add_reader(self._control, self._on_reply)
+        # No task's limit runs while it waits for a cell, and a package's import may never return.
+        late = f"did not start within {_LOAD_SECONDS} s"
+        self._deadline = self._loop.call_later(_LOAD_SECONDS, self.stop, late)
 
     @property
     def has_ended(self) -> bool:
@@ -75,13 +81,16 @@ class ForkServer:
             return Exit(*REPLY.unpack(await self._ask(Request.REAP, pid)))
         return None
 
-    def stop(self) -> None:
+    def stop(self, why: str = "") -> None:
         """End the fork server, and with it any cell that it still has."""
         if self.has_ended:
             return
         self._loop.remove_reader(self._control)
+        self._deadline.cancel()
         self._process.kill()
-        self._failure = f"the fork server ended with status {self._process.wait()}"
+        ended = f"ended ({describe_exit(self._process.wait())})"
+        name = f"the fork server for {self._packages}" if self._packages else "the fork server"
+        self._failure = f"{name} {why or ended}"
         self._control.close()
         for reply in self._replies:
             if not reply.done():
@@ -98,6 +107,7 @@ class ForkServer:
             return await self._replies[-1]
 
     def _on_reply(self) -> None:
+        self._deadline.cancel()
         try:
             answer = self._control.recv(REPLY.size)
         except ConnectionError:
@@ -106,6 +116,10 @@ class ForkServer:
             self.stop()
         elif not (reply := self._replies.popleft()).done():
             reply.set_result(answer)
+
+
+def describe_exit(code: int) -> str:
+    return f"exit status {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
 
 
 def blueprint_of(recipe: Recipe) -> Blueprint:

@@ -133,7 +133,7 @@ class Shelf:
         try:
             self._recipe = await asyncio.to_thread(make_recipe)
             self._server = ForkServer(self._recipe)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # a package's manifest can hold anything
             self._fail_waiters(CannotStartCell(f"the fork server did not start: {error}"))
         self.restock()
         self._stop_if_unused()

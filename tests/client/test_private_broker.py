@@ -65,16 +65,32 @@ def test_a_program_that_never_closes_its_client_exits_quietly(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n", b"")
 
 
-def test_its_log_says_why_a_cell_failed_to_start(tmp_path, monkeypatch, capfd):
-    (tmp_path / "broken.py").write_text("raise RuntimeError('out of order')")
+@pytest.fixture
+def allow_package(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("TASKCELL_PYTHON_PACKAGES", "broken")
+    return (tmp_path / "broken.py").write_text
+
+
+def test_a_package_that_fails_on_import_fails_only_its_import(allow_package):
+    allow_package("raise RuntimeError('out of order')")
     with Client() as client:
-        assert client.run("import broken").verdict == Verdict.INTERNAL_ERROR
+        error = client.run("import json\nfrom broken.part import name").error
+        assert client.run("try: import broken\nexcept ImportError: return []").ok
+        assert client.run("import json\nreturn {'state': 'broken'}").ok
+    assert (error.type, error.line) == ("ImportError", 2)
+    assert error.message == "the package broken fails on import: RuntimeError: out of order"
+
+
+def test_a_package_that_ends_its_fork_server_is_named_in_the_error_and_log(allow_package, capfd):
+    allow_package("import os\nos._exit(7)")
+    with Client() as client:
+        error = client.run("import broken").error
+    assert error.verdict == Verdict.INTERNAL_ERROR
+    assert error.message == "the fork server for broken ended (exit status 7)"
     log = capfd.readouterr().err
     (line,) = (json.loads(line) for line in log.splitlines() if "cell failed to start" in line)
-    assert "out of order" in log
-    assert line["reason"].startswith("the fork server ended")
+    assert line["reason"] == error.message
 
 
 def test_its_owner_allows_packages_through_the_environment(monkeypatch):

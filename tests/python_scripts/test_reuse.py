@@ -16,11 +16,12 @@ def run():
         yield lambda code: client.run(code, [], language="python", mode="value", limits=limits)
 
 
-def test_a_reused_cell_keeps_no_variables_or_output(run):
+def test_a_reused_cell_keeps_no_variables_builtins_or_output(run):
     def two_tasks_in_one_cell():
-        first = run(f"global left\nleft = 1\nprint('one', end='')\n{PID}")
-        second = run(f"print('left' in globals())\n{PID}")
-        assert (first.logs, second.logs) == (["one"], ["False"])
+        spoil = "globals()['__builtins__']['abs'] = str"
+        first = run(f"global left\nleft = 1\n{spoil}\nprint(abs(-1), end='')\n{PID}")
+        second = run(f"print('left' in globals(), abs(-1))\n{PID}")
+        assert (first.logs, second.logs) == (["-1"], ["False 1"])
         return first.value == second.value
 
     eventually(two_tasks_in_one_cell)

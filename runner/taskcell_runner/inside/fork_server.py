@@ -22,6 +22,13 @@ _TWO_DESCRIPTORS = struct.Struct("=ii")
 
 def main() -> None:
     control = _socket.socket(fileno=0)
+    try:
+        _serve(control)
+    finally:
+        control.detach()  # the runner kills us once it closes, which would hide our exit status
+
+
+def _serve(control: _socket.socket) -> None:
     blueprint: Blueprint = marshal.loads(control.recv(MAX_BLUEPRINT_BYTES))
     confinement = Confinement(blueprint)
     command = blueprint["command"]

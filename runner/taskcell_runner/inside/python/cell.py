@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from ..wire import CHANNEL_FD, FromCell
-from . import codec, errors
+from . import codec, errors, imports, program
 from .channel import Channel
 from .logs import LogSink
 from .task import Outcome, Task
@@ -39,8 +39,10 @@ _fork_server = sys.modules["__main__"]
 
 def preload(packages: Sequence[str]) -> None:
     """Load what every cell will share."""
-    for module in (*_COMMON_MODULES, *packages):
+    for module in _COMMON_MODULES:
         importlib.import_module(module)
+    for package in packages:
+        imports.preload(package)
     mimetypes.knownfiles.clear()  # it would fail on the host's tables, which cells cannot read
     with io.FileIO(os.devnull) as nothing:
         for _ in range(_REHEARSALS):
@@ -56,6 +58,7 @@ def serve() -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         while _serve_task(channel):
             channel.wait_for_next()
+            program.renew_builtins()
 
 
 def _rehearse(channel: Channel) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
 from types import ModuleType
 
 from .errors import NO_FILES, NO_NETWORK, NO_PROGRAMS
@@ -37,6 +38,17 @@ _DENIED = {
     for module in _names(modules)
 }
 
+# Why each allowed package that did not load failed. A second try often gives another reason.
+_broken: dict[str, str] = {}
+
+
+def preload(package: str) -> None:
+    """A script may only mention the package, or do without it, so a failure waits for `import`."""
+    try:
+        import_module(package)
+    except (Exception, SystemExit) as error:
+        _broken[package] = f"{type(error).__name__}: {error}"
+
 
 class ImportGuard:
     """The script's `__import__`. Modules that it imports have the real one."""
@@ -64,6 +76,8 @@ class ImportGuard:
 
     def _check(self, name: str) -> None:
         package = name.partition(".")[0]
+        if cause := _broken.get(package):
+            raise ImportError(f"the package {package} fails on import: {cause}", name=name)
         if package in self._packages:
             return
         if denial := _DENIED.get(name) or _DENIED.get(package):

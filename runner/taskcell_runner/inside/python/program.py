@@ -38,7 +38,16 @@ def _make_builtins(has_dot_access: bool, language_layer: bool) -> dict[str, obje
 
 
 # Made in the fork server, as a copy in each cell would write to the page of every builtin.
-_BUILTINS = {choices: _make_builtins(*choices) for choices in product((False, True), repeat=2)}
+_UNTOUCHED = {choices: _make_builtins(*choices) for choices in product((False, True), repeat=2)}
+_builtins: dict[tuple[bool, ...], dict[str, object]] = {}
+
+
+def renew_builtins() -> None:
+    """A script can change its builtins, which the next task in its cell must not see."""
+    _builtins.update((choices, names.copy()) for choices, names in _UNTOUCHED.items())
+
+
+renew_builtins()
 
 
 class Program:
@@ -62,7 +71,7 @@ class Program:
         provided = syntax.read & {*self._globals, *self._builders}
         self._script = compiler.compile_script(syntax, provided)
 
-        names = _BUILTINS[self._script.has_dot_access, language_layer]
+        names = _builtins[self._script.has_dot_access, language_layer]
         self._globals["__builtins__"] = names
         if language_layer:
             names["__import__"] = ImportGuard(packages)
