@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -58,17 +58,22 @@ class _Spilled(Item, frozen=True, gc=False):
         return place.block.values[place.index]
 
 
+class _Output(NamedTuple):
+    items: list[Item]
+    size: int
+
+
 class Spiller(Hooks):
     """For one execution and its sub-workflows."""
 
     def __init__(self) -> None:
-        self._large: list[tuple[list[Item], int]] = []
+        self._large: list[_Output] = []
 
     async def node_finished(self, scene: Scene, step: Step, record: RunRecord) -> None:
         execution = scene.execution
         outputs = record.data.main if record.data and execution.status == "running" else ()
         sized = [
-            (items, size)
+            _Output(items, size)
             for items in outputs
             if items
             and (record.execution_time >= QUICK_RUN or len(items) >= _MANY_ITEMS)
@@ -76,14 +81,14 @@ class Spiller(Hooks):
             and (size := _estimate_bytes(items)) >= LEAST_BYTES
         ]
         self._large += sized
-        if sized and sum(size for _, size in self._large) > HELD_BYTES:
+        if sized and sum(output.size for output in self._large) > HELD_BYTES:
             in_use = _in_use(record, execution.data.execution_data)
-            large, self._large = self._large, []
-            for items, size in large:
-                if any(id(item.json) in in_use for item in _samples(items)):
-                    self._large.append((items, size))
-                else:
-                    await _spill(scene, items, size)
+            large, self._large, unused = self._large, [], list[_Output]()
+            for output in large:
+                is_in_use = any(id(item.json) in in_use for item in _samples(output.items))
+                (self._large if is_in_use else unused).append(output)
+            if unused:
+                await _spill(scene, unused)
 
 
 def _in_use(record: RunRecord, todo: ExecutionData) -> set[int]:
@@ -96,12 +101,14 @@ def _in_use(record: RunRecord, todo: ExecutionData) -> set[int]:
     return {id(item.json) for items in distinct for item in items}
 
 
-async def _spill(scene: Scene, items: list[Item], size: int) -> None:
-    await scene.services.keeper.let_go(items)
+async def _spill(scene: Scene, outputs: Sequence[_Output]) -> None:
+    for items, _ in outputs:
+        await scene.services.keeper.let_go(items)
     # Should the disk be full, or the items not be JSON, they stay where they are.
     with suppress(OSError, *_NOT_JSON):
-        per_block = max(1, len(items) * _BLOCK_BYTES // size)
-        items[:] = await asyncio.to_thread(_write, items, per_block)
+        copies = await asyncio.to_thread(_spilled_copies, outputs)
+        for (items, _), copy in zip(outputs, copies, strict=True):
+            items[:] = copy
 
 
 def _samples(items: Sequence[Item]) -> Sequence[Item]:
@@ -116,7 +123,30 @@ def _estimate_bytes(items: Sequence[Item]) -> int:
         return 0
 
 
-def _write(items: Sequence[Item], per_block: int) -> list[Item]:
+def _spilled_copies(outputs: Sequence[_Output]) -> list[list[Item]]:
+    groups = list(_distinct_values(outputs))
+    places: dict[int, Any] = {
+        id(value): _Place(block, index)
+        for values, block in zip(groups, _write(groups), strict=True)
+        for index, value in enumerate(values)
+    }
+    return [
+        [_Spilled(places[id(item.json)], item.binary, item.paired) for item in items]
+        for items, _ in outputs
+    ]
+
+
+def _distinct_values(outputs: Sequence[_Output]) -> Iterator[list[JsonObject]]:
+    """A block's worth at a time. What nodes only passed on stays shared, as it was in memory."""
+    seen: set[int] = set()
+    for items, size in outputs:
+        new = {id(item.json): item.json for item in items if id(item.json) not in seen}
+        seen.update(new)
+        values, count = [*new.values()], max(1, len(items) * _BLOCK_BYTES // size)
+        yield from (values[start : start + count] for start in range(0, len(values), count))
+
+
+def _write(groups: Sequence[list[JsonObject]]) -> list[_Block]:
     from tempfile import TemporaryFile
 
     from taskcell_engine.compression import compress
@@ -125,11 +155,8 @@ def _write(items: Sequence[Item], per_block: int) -> list[Item]:
     # /tmp is often memory. The file has no name, and ends with the last of its items.
     with TemporaryFile(dir=home()) as file:
         offsets = [0]
-        for start in range(0, len(items), per_block):
-            values = [item.json for item in items[start : start + per_block]]
+        for values in groups:
             offsets.append(offsets[-1] + file.write(compress(msgspec.json.encode(values))))
         file.flush()
         content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    blocks = [_Block(content[start:end]) for start, end in pairwise(offsets)]
-    places: Iterator[Any] = (_Place(block, n) for block in blocks for n in range(per_block))
-    return [_Spilled(place, i.binary, i.paired) for i, place in zip(items, places, strict=False)]
+    return [_Block(content[start:end]) for start, end in pairwise(offsets)]

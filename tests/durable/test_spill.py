@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import sys
 
 import pytest
 
 from taskcell_engine import spill
+from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item
+from taskcell_engine.picture.page import render_page
 from taskcell_engine.report import run_json
 from tests.durable.world import start, stored
 from tests.engine.flows import Flow
@@ -72,3 +75,50 @@ def test_all_is_saved(expected, world, monkeypatch, tmp_path):
     scene, saved = asyncio.run(main())
     assert {"A", "C"} <= spilled(scene)
     assert outputs(saved) == expected
+
+
+def test_what_nodes_only_passed_on_is_written_once(monkeypatch, tmp_path):
+    spill_everything(monkeypatch, tmp_path)
+    flow = (
+        Flow(ROWS)
+        .add("A", "noOp")
+        .add("B", "noOp")
+        .add("All", "aggregate", aggregate="aggregateAllItemData")
+    )
+    ran = flow.run()
+    assert spilled(ran.scene) == {"A", "B"}
+    assert ran.json("A") == ROWS
+    assert [*map(id, ran.json("A"))] == [*map(id, ran.json("B"))]
+
+
+def test_a_sub_workflow_may_spill_what_its_caller_has_yet_to_read(monkeypatch, tmp_path):
+    called = Flow().add("Own", "set", 3.4).add("More", "set", 3.4)
+    flow = Flow(ROWS).add("A", "noOp")
+    flow.add(
+        "Call", "executeWorkflow", source="parameter", workflowJson=json.dumps(called.document)
+    )
+    flow.add("Sibling", "limit", after="A", maxItems=2)
+    expected = outputs(flow.run())
+    spill_everything(monkeypatch, tmp_path)
+    ran = flow.run()
+    assert "A" in spilled(ran.scene)
+    assert outputs(ran) == expected
+    assert render_page(ran.scene.workflow, ran.execution)
+
+
+def test_a_saved_execution_lets_go_of_the_data(broker_env, local, monkeypatch, tmp_path):
+    class Watch(Hooks):
+        async def node_finished(self, scene, step, record):
+            if step.node == "A":
+                self.value = record.output(0)[0].json
+            elif step.node == "Pass":
+                self.holders = sys.getrefcount(self.value) - 2  # but for us and the argument
+
+    async def main():
+        async with local.process() as executor:
+            await (await start(executor, chain(), *ROWS)).stopped()
+
+    spill_everything(monkeypatch, tmp_path)
+    local.trail = watch = Watch()
+    asyncio.run(main())
+    assert watch.holders == 0
