@@ -221,3 +221,14 @@ async def test_credentials_never_enter_the_store(local, tmp_path):
             contents = await executor.store.contents(row)
     assert mock.seen[0].headers["key"] == "hunter2"
     assert "hunter2" not in repr(contents)
+
+
+async def test_closing_waits_for_a_write_that_follows_the_last(url):
+    async def twice():
+        return [await writer.submit(lambda _, n=n: n, can_wait=True) for n in range(2)]
+
+    async with await Store.open(url) as store:
+        writer = store._writer
+        writing = asyncio.create_task(twice())
+        await asyncio.sleep(0)
+    assert writing.done() and writing.result() == [0, 1]

@@ -40,19 +40,20 @@ class Writer:
             self._start_flushing()
         return future
 
+    async def close(self) -> None:
+        # Whoever waited for one write may make another before this wakes.
+        while flushing := self._start_flushing():
+            await flushing
+        self._thread.shutdown()
+
     def _flush_unless_done(self, future: asyncio.Future[Any]) -> None:
         if future.cancelled() or not future.done():
             self._start_flushing()
 
-    def _start_flushing(self) -> None:
+    def _start_flushing(self) -> asyncio.Task[None] | None:
         if self._pending and not self._flushing:
             self._flushing = asyncio.create_task(self._flush())
-
-    async def close(self) -> None:
-        self._start_flushing()
-        if self._flushing:
-            await self._flushing
-        self._thread.shutdown()
+        return self._flushing
 
     async def _flush(self) -> None:
         loop = asyncio.get_running_loop()
