@@ -45,14 +45,7 @@ const $input = {
 };
 
 /** What `realm/expressions` gets to work with. */
-const expressionApi = {
-  selectItem,
-  currentIndex: () => input.index,
-  get itemCount() {
-    return input.items.length;
-  },
-  load,
-};
+const expressionApi = { selectItem, currentIndex: () => input.index };
 
 export function defineGlobals() {
   defineLazy(globalThis, "crypto", () => load("crypto"));

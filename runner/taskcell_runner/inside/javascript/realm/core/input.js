@@ -26,7 +26,8 @@ const scope = globalThis;
  * @param {unknown} value
  * @returns {value is Data}
  */
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+export const isObject = (value) =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /**
  * @param {string} json

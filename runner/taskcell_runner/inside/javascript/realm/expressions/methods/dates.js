@@ -1,6 +1,7 @@
 // The methods of both Luxon's DateTime and Date. One that gives a date keeps the kind it was given.
 import { load } from "#core";
 
+import { readStandardDate } from "../../dates.js";
 import { fail } from "../errors.js";
 import { isDateTime } from "../values.js";
 
@@ -46,11 +47,7 @@ export function fromText(text, format) {
     const isTimestamp = Object.hasOwn(TO_MILLISECONDS, format);
     return isTimestamp ? fromTimestamp(Number(text), format) : luxon().fromFormat(text, format);
   }
-  for (const parser of /** @type {const} */ (["fromISO", "fromHTTP", "fromRFC2822", "fromSQL"])) {
-    const parsed = luxon()[parser](text.trim(), { setZone: true });
-    if (parsed.isValid) return parsed;
-  }
-  return toDateTime(parseDate(text));
+  return readStandardDate(text.trim()) ?? toDateTime(parseDate(text));
 }
 
 /** @param {string} text */

@@ -1,5 +1,5 @@
 // The globals and result rules of the Function and Function Item nodes.
-import { input, load } from "#core";
+import { input, isObject, load } from "#core";
 
 /** @typedef {import("../../core/input.js").Item & { index?: number }} Item */
 /** @typedef {NonNullable<Item["binary"]>} Files */
@@ -91,7 +91,9 @@ function detached(value, script) {
  * @param {any} returned
  */
 function asItems(returned) {
-  if (isObject(returned)) return [returned.json ? trimmed(returned) : { json: returned }];
+  if (isObject(returned)) {
+    return [returned.json ? trimmed(/** @type {Item} */ (returned)) : { json: returned }];
+  }
   if (!Array.isArray(returned)) {
     throw new TypeError(`the code must return a list of items, not ${kindOf(returned)}`);
   }
@@ -122,9 +124,6 @@ function trimmed({ json, binary, pairedItem }) {
 
 /** @param {unknown} thrown */
 const failure = (thrown) => ({ json: { error: Object(thrown).message ?? String(thrown) } });
-
-/** @param {unknown} value */
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** @param {unknown} value */
 function kindOf(value) {

@@ -1,6 +1,8 @@
 // What the engine's nodes cannot work out without JavaScript. No argument is ever evaluated.
 import { load } from "#core";
 
+import { readStandardDate } from "../../dates.js";
+
 /** @type {Map<string, RegExp>} */
 const compiled = new Map();
 
@@ -21,12 +23,7 @@ function pattern(source, flags) {
  * @returns {import("luxon").DateTime}
  */
 function dateTime(text) {
-  const { DateTime } = load("luxon");
-  for (const format of ["fromISO", "fromHTTP", "fromRFC2822", "fromSQL"]) {
-    const parsed = DateTime[format](text, { setZone: true });
-    if (parsed.isValid) return parsed;
-  }
-  return DateTime.fromJSDate(new Date(text));
+  return readStandardDate(text) ?? load("luxon").DateTime.fromJSDate(new Date(text));
 }
 
 /** @type {Record<string, (...args: string[]) => unknown>} */

@@ -1,5 +1,7 @@
-// The workflow API, built on the context and the functions of docs/host-calls.md.
-import { callNow, createError, fileDetails, input, afterScript, serialise } from "#core";
+// Other nodes and their items, by lineage and by position.
+import { createError, fileDetails, input } from "#core";
+
+import { fetchOnce } from "./answers.js";
 
 /** @typedef {import("../core/input.js").Data} Data */
 /** @typedef {import("../core/input.js").Item} Item */
@@ -8,29 +10,6 @@ const { context } = input;
 
 /** The output that leads to the running node. Unlike null, it fails if none does. */
 const CONNECTED_OUTPUT = -1;
-
-/** @type {Map<string, { value: any } | { refusal: Error }>} */
-const answers = new Map();
-
-/**
- * Calls a workflow function, once for the same arguments.
- * @param {string} name
- * @param {unknown[]} args
- */
-function fetchOnce(name, ...args) {
-  const key = `${name} ${JSON.stringify(args)}`;
-  let answer = answers.get(key);
-  if (!answer) {
-    try {
-      answer = { value: callNow(`workflow.${name}`, args) };
-    } catch (error) {
-      answer = { refusal: /** @type {Error} */ (error) };
-    }
-    answers.set(key, answer);
-  }
-  if ("refusal" in answer) throw createError(answer.refusal.name, answer.refusal.message);
-  return answer.value;
-}
 
 /**
  * @param {string} node
@@ -70,24 +49,6 @@ function ancestor(node, index) {
 function ancestorAt(node, position) {
   const link = /** @type {Data | undefined} */ (input.items[position]?.pairedItem);
   return ancestor(node, link?.item ?? position);
-}
-
-/**
- * An object whose contents are fetched when the script first looks inside.
- * @param {() => object} fetchContents
- * @returns {Data}
- */
-function deferred(fetchContents) {
-  return new Proxy(
-    {},
-    {
-      get: (_, key) => Reflect.get(fetchContents(), key),
-      set: (_, key, value) => Reflect.set(fetchContents(), key, value),
-      has: (_, key) => Reflect.has(fetchContents(), key),
-      ownKeys: () => Reflect.ownKeys(fetchContents()),
-      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(fetchContents(), key),
-    },
-  );
 }
 
 /**
@@ -222,72 +183,3 @@ export function $getPairedItem(node, source, pairedItem) {
 }
 
 export const previousNode = () => fetchOnce("node", context.prevNode?.name);
-
-/** @type {Map<string, Data>} */
-const staticData = new Map();
-
-/** @param {unknown} scope */
-export function $getWorkflowStaticData(scope) {
-  if (scope !== "global" && scope !== "node") {
-    throw new TypeError("the scope of static data is 'global' or 'node'");
-  }
-  if (!staticData.has(scope)) {
-    const data = fetchOnce("staticData", scope);
-    const before = serialise(data);
-    staticData.set(scope, data);
-    afterScript(() => {
-      if (serialise(data) !== before) callNow("workflow.setStaticData", [scope, data]);
-    });
-  }
-  return staticData.get(scope);
-}
-
-/** @type {Map<string, string>} */
-const customEntries = new Map();
-
-afterScript(() => {
-  if (customEntries.size) callNow("workflow.setCustomData", [Object.fromEntries(customEntries)]);
-});
-
-const customData = {
-  /** @type {(key: unknown, value: unknown) => void} */
-  set(key, value) {
-    if (["string", "number", "bigint"].includes(typeof value)) {
-      customEntries.set(String(key), String(value));
-    } else if ($execution.mode !== "production") {
-      // As in n8n, a label that cannot be kept fails only a trial run.
-      throw new TypeError(`the custom data '${key}' must be a string or a number`);
-    }
-  },
-  /** @param {Data} entries */
-  setAll(entries) {
-    for (const [key, value] of Object.entries(entries)) customData.set(key, value);
-  },
-  /** @param {string} key */
-  get: (key) => customEntries.get(key) ?? customData.getAll()[key],
-  /** @returns {Data} */
-  getAll: () => ({ ...fetchOnce("customData"), ...Object.fromEntries(customEntries) }),
-};
-
-/** @type {(key: string, description?: string, type?: string, fallback?: unknown) => unknown} */
-function $fromAI(key, _description, _type, fallback) {
-  const json = input.items[input.index]?.json;
-  return json?.query?.[key] ?? json?.[key] ?? fallback;
-}
-
-export const $env = deferred(() => fetchOnce("env"));
-export const $parameter = deferred(() => fetchOnce("node", context.node?.name).params);
-export const $execution = { ...context.execution, customData };
-export const { id: $executionId, resumeUrl: $resumeWebhookUrl } = context.execution ?? {};
-export const { id: $nodeId, version: $nodeVersion, webhookId: $webhookId } = context.node ?? {};
-export const {
-  evaluation: $evaluation,
-  mode: $mode,
-  prevNode: $prevNode = {},
-  runIndex: $runIndex = 0,
-  vars: $vars = {},
-  workflow: $workflow = {},
-} = context;
-export const $self = {};
-export { $fromAI, $fromAI as $fromAi, $fromAI as $fromai };
-export { $parameter as $rawParameter, $runIndex as $thisRunIndex };
