@@ -11,6 +11,7 @@ import msgspec
 
 from taskcell import HostError
 from taskcell_engine.binary import describe, file_of
+from taskcell_engine.charsets import MARK, codec_named
 from taskcell_engine.errors import ExpressionError, NodeError
 from taskcell_engine.items import Binary, Item, JsonObject
 
@@ -109,8 +110,7 @@ class _Calls:
             return base64.b64encode(data.content).decode()
         if encoding == "hex":
             return data.content.hex()
-        codec = {None: "utf-8", "binary": "latin-1", "utf16le": "utf-16-le", "ucs2": "utf-16-le"}
-        return data.content.decode(codec.get(encoding, encoding or ""), errors="replace")
+        return data.content.decode(codec_named(encoding), "replace").removeprefix(MARK)
 
     async def http_request(self, options: JsonObject | str) -> object:
         from taskcell_engine.http import Network, helpers

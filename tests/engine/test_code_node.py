@@ -142,10 +142,18 @@ def test_a_script_sees_its_surroundings():
         ("await helpers.getBinaryDataBuffer(-1, 'data')", "no input item -1"),
         ("await helpers.getBinaryDataBuffer(0, { id: 'guess' })", "is not here"),
         ("await helpers.prepareBinaryData(7)", "Argument 1 of helpers.prepareBinaryData"),
+        ("await helpers.binaryToString(Buffer.from('a-'), 'punycode')", "is not implemented"),
     ],
 )
 def test_a_refused_call_says_why(code, message):
     assert message in run_js(code).error.message
+
+
+def test_bytes_become_text_by_the_name_of_their_encoding():
+    code = """const text = (hex, name) => helpers.binaryToString(Buffer.from(hex, 'hex'), name);
+              return { texts: [await text('efbbbf61'), await text('fffe6100', 'UTF-16LE'),
+                               await text('80', 'win1252'), await text('ff', 'base64')] }"""
+    assert run_js(code).json() == [{"texts": ["a", "a", "€", "/w=="]}]
 
 
 def test_files_are_stored_by_reference_and_read_back():
