@@ -10,6 +10,7 @@ import msgspec
 from taskcell_engine.errors import NodeError, WorkflowError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import JsonObject
+from taskcell_engine.json_files import read_limited
 from taskcell_engine.workflow import Node
 
 
@@ -53,11 +54,11 @@ class Credentials:
     def read(path: Path) -> "Credentials":
         """Read a list of credentials, or a single one. Errors never quote the file."""
         try:
-            document = json.loads(path.read_bytes())
+            document = json.loads(read_limited(path))
             listed = document if isinstance(document, list) else [document]
             return Credentials(msgspec.convert(listed, list[Credential]))
-        except OSError as error:
-            problem = f"cannot be read: {error.strerror}"
+        except WorkflowError as error:
+            problem = str(error)
         except (UnicodeError, RecursionError):
             problem = "is not JSON"
         except json.JSONDecodeError as error:
