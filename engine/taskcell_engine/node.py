@@ -7,7 +7,7 @@ from typing import ClassVar
 from taskcell_engine.errors import NodeError
 from taskcell_engine.items import Binary, Item, JsonObject, Link, Outputs, Source
 from taskcell_engine.node_run import NodeRun
-from taskcell_engine.schema import Choice, Group, Rows, Schema, Verbatim
+from taskcell_engine.schema import Choice, Group, Rows, Schema, Selector, Verbatim
 from taskcell_engine.workflow import Node, Role
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Outputs",
     "Rows",
     "Schema",
+    "Selector",
     "Source",
     "Verbatim",
 ]

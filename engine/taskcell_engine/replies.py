@@ -11,6 +11,7 @@ from msgspec import Struct
 from taskcell_engine import js_json
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
+from taskcell_engine.header_syntax import CONTROL_CHARACTER, TOKEN
 from taskcell_engine.schema import Group, Rows
 
 # Keys of an execution's `context_data`: what its caller is still owed, and how it was called.
@@ -20,8 +21,6 @@ REQUEST = "caller:request"
 HEADERS_PARAMETER = Group(entries=Rows(name="", value=""))
 
 _CHARSET = re.compile(r"; ?charset=[^;]*", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9a-z]+")
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _RESERVED_HEADERS = frozenset(
     # They frame the message.
     {"connection", "content-length", "transfer-encoding"}
@@ -103,7 +102,7 @@ def headers_of(entries: js.Value, warn: Callable[[str], None]) -> dict[str, str]
         value = js.to_string(entry["value"])
         if name in _RESERVED_HEADERS:
             warn(f"The response header '{name}' is left out: only the server may set it")
-        elif not _HEADER_NAME.fullmatch(name) or _CONTROL_CHARACTER.search(value):
+        elif not TOKEN.fullmatch(name) or CONTROL_CHARACTER.search(value):
             warn(f"The response header {name[:80]!r} is left out: HTTP forbids a character in it")
         else:
             headers[name] = value

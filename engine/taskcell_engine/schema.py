@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from taskcell_engine.expressions import is_template
 from taskcell_engine.items import JsonObject
 
 Schema: TypeAlias = Mapping[str, object]
@@ -26,6 +27,10 @@ class Choice:
     def __init__(self, default: object, *others: object) -> None:
         self.default = default
         self.values = (default, *others)
+
+
+class Selector(Choice):
+    """A choice that decides which other parameters count, so it cannot be an expression."""
 
 
 class Group:
@@ -74,7 +79,7 @@ def apply(schema: Schema, written: JsonObject, prefix: str = "") -> Applied:
 
 def _apply_rule(into: Applied, name: str, rule: object, written: JsonObject, path: str) -> None:
     value = written.get(name)
-    if isinstance(rule, Group) and not _is_expression(value):
+    if isinstance(rule, Group) and not is_template(value):
         nest = _apply_rows if isinstance(rule, Rows) else _apply_group
         into.values[name], into.evaluated[name] = nest(rule, value, path, into.refusals)
         return
@@ -82,7 +87,9 @@ def _apply_rule(into: Applied, name: str, rule: object, written: JsonObject, pat
         value = rule.default if isinstance(rule, Choice | Verbatim) else rule
         if value is None:
             return
-    if isinstance(rule, Choice) and value not in rule.values and not _is_expression(value):
+    if isinstance(rule, Selector) and is_template(value):
+        into.refusals.append(f"'{path}' cannot be an expression")
+    if isinstance(rule, Choice) and value not in rule.values and not is_template(value):
         known = ", ".join(repr(choice) for choice in rule.values if choice is not None)
         into.refusals.append(f"'{path}' set to {value!r} is not implemented (only {known})")
     into.values[name] = value
@@ -106,7 +113,3 @@ def _apply_rows(rule: Group, value: object, path: str, refusals: list[str]) -> t
         for index, row in enumerate(value if isinstance(value, list) else [])
     ]
     return rows, rows
-
-
-def _is_expression(value: object) -> bool:
-    return isinstance(value, str) and value.startswith("=")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from msgspec import UNSET, Struct, UnsetType, field
 
 from taskcell_engine.errors import NodeError
-from taskcell_engine.items import Item, JsonObject, Source
+from taskcell_engine.items import Item, JsonObject, Outputs, Source, as_input
 from taskcell_engine.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Only a saved execution can be `queued` or, once it has been set aside, `crashed`.
 Status = Literal["queued", "running", "waiting", "success", "error", "canceled", "crashed"]
+UNDER_WAY: tuple[Status, ...] = ("queued", "running")
 # The name of the failure of an execution that was cancelled because its time was up.
 TIMED_OUT = "Timeout"
 
@@ -70,6 +71,10 @@ class Step(_Record):
     @classmethod
     def single(cls, node: str, items: list[Item], source: Source) -> "Step":
         return cls(node=node, data=Ports(main=[items]), source=Sources(main=[source]))
+
+    def linked_inputs(self) -> Outputs:
+        """The items on each input, each linked to its own place there."""
+        return [as_input(items or [], index) for index, items in enumerate(self.data.main)]
 
     def with_input(self, index: int, items: list[Item], source: Source) -> "Step":
         ports, sources = self.data.main[:], self.source.main[:]

@@ -9,7 +9,7 @@ from taskcell_engine import old_order, outcome
 from taskcell_engine.aside import aside
 from taskcell_engine.errors import EngineFault, Halt, NodeError
 from taskcell_engine.expressions import evaluate
-from taskcell_engine.items import Item, Outputs, as_input
+from taskcell_engine.items import Item, Outputs
 from taskcell_engine.node import NodeRun, NodeType
 from taskcell_engine.plan import Prepared
 from taskcell_engine.services import Clock
@@ -41,7 +41,7 @@ class StepRunner:
     inputs: Outputs = field(init=False)
 
     def __post_init__(self) -> None:
-        self.inputs = [as_input(items or [], n) for n, items in enumerate(self.step.data.main)]
+        self.inputs = self.step.linked_inputs()
 
     async def outputs(self) -> Outputs | None:
         """What the node puts out, or None if it leaves no run. Raises its last try's error."""

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from taskcell_engine.items import Item, Outputs, as_input
+from taskcell_engine.items import Item, Outputs
 from taskcell_engine.node import Node, NodeRun, NodeType
 from taskcell_engine.outcome import link_automatically
 from taskcell_engine.state import Execution, Ports
@@ -65,8 +65,7 @@ def wake(execution: Execution, outputs: Outputs | None = None) -> None:
     runs = state.result_data.run_data[step.node]
     runs[-1] = replace(runs[-1], execution_status="success")
     if outputs is not None:
-        inputs = [as_input(items or [], n) for n, items in enumerate(step.data.main)]
-        runs[-1].data = Ports(main=[*link_automatically(inputs, outputs)])
+        runs[-1].data = Ports(main=[*link_automatically(step.linked_inputs(), outputs)])
     state.execution_data.woken = True
     _set_running(sleeper)
 

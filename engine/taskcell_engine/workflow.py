@@ -1,14 +1,15 @@
 """A workflow: its nodes, how they are connected, and its settings."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 from unicodedata import normalize
 
 from msgspec import Struct
 
+from taskcell_engine.grouping import grouped
 from taskcell_engine.items import Item, JsonObject
 
 # The ways in which one node serves another. In files they are spelled as in `ai_languageModel`.
@@ -135,29 +136,21 @@ class Workflow:
 
     @cached_property
     def _outgoing(self) -> dict[str, list[Connection]]:
-        return _grouped(sorted(self.connections, key=lambda c: c.output), lambda c: c.source)
+        ways = sorted(self.connections, key=lambda way: way.output)
+        return grouped((way.source, way) for way in ways)
 
     @cached_property
     def _incoming(self) -> dict[str, list[Connection]]:
-        return _grouped(sorted(self.connections, key=lambda c: c.input), lambda c: c.target)
+        ways = sorted(self.connections, key=lambda way: way.input)
+        return grouped((way.target, way) for way in ways)
 
     @cached_property
     def _attachments(self) -> dict[str, list[Attachment]]:
-        return _grouped(self.attachments, lambda way: way.target)
+        return grouped((way.target, way) for way in self.attachments)
 
     @cached_property
     def _upstream(self) -> dict[str, dict[str, Connection]]:
         return {}
-
-
-_Way = TypeVar("_Way", Connection, Attachment)
-
-
-def _grouped(connections: Iterable[_Way], key: Callable[[_Way], str]) -> dict[str, list[_Way]]:
-    groups: dict[str, list[_Way]] = {}
-    for connection in connections:
-        groups.setdefault(key(connection), []).append(connection)
-    return groups
 
 
 def _walk(

@@ -44,6 +44,7 @@ def test_mistakes_are_named():
     assert "both be named 'a'" in by_field("a", "a").error.message
     assert "at least one field" in by_field().error.message
     assert "'typo'" in by_field("typo").warnings()[0]
+    assert "another list named 'x'" in by_field("x", "n.x").warnings()[-1]
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,7 @@ def test_bad_items_fail_one_by_one():
         *[({"operation": name}, name) for name in ("html", "iCal", "ods", "rtf", "xls")],
         ({"operation": "toJson", "options": {"encoding": "viscii"}}, "viscii"),
         ({"operation": "toText"}, "sourceProperty"),
+        ({"operation": "={{ 'toText' }}", "sourceProperty": "a"}, "cannot be an expression"),
         ({"options": {"colour": "red"}}, "options.colour"),
     ],
 )

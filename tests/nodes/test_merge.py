@@ -153,6 +153,7 @@ def test_version_1(parameters, expected):
         (3.2, {"mode": "combineBySql", "query": "SELECT 1"}, "combineBySql"),
         (3.2, {"numberInputs": 99}, "numberInputs"),
         (1, {"mode": "mergeByKey"}, "propertyName1"),
+        (3.2, {"mode": "combine", "combineBy": "={{ 1 }}"}, "cannot be an expression"),
     ],
 )
 def test_refusals(version, parameters, named):

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
-from taskcell_engine.ai.prompts import as_text
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 from taskcell_engine.http.auth import Auth
-from taskcell_engine.http.encoding import parse_json
 from taskcell_engine.node import NodeError
 
 _QUOTE_OR_ESCAPE = re.compile(r'"|\\.?', re.DOTALL)
@@ -29,7 +28,7 @@ class Given(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "" if js.is_nullish(self.value) else as_text(self.value)
+        return "" if js.is_nullish(self.value) else js.as_text(self.value)
 
 
 # Text is the workflow's own.
@@ -69,7 +68,7 @@ def _as_value(given: Given) -> str:
 
 def _is_json(text: str) -> bool:
     try:
-        parse_json(text)
+        js_json.parse(text)
     except ValueError:
         return False
     return True

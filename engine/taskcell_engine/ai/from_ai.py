@@ -11,7 +11,7 @@ from typing import NamedTuple
 from taskcell_engine.ai.json_schema import object_of
 from taskcell_engine.expressions import is_template, js
 from taskcell_engine.expressions.templates import find_templates, split
-from taskcell_engine.http.encoding import json_or_text
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import JsonObject
 
 VARIABLE = "$toolArguments"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import parse_json
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import Choice, JsonObject, NodeError, NodeRun, Schema
 
 MAX_SCHEMA_SIZE = 10_000
@@ -27,14 +27,6 @@ def parameters(example: JsonObject) -> Schema:
         "jsonSchemaExample": js.stringify(example),
         "inputSchema": js.stringify(_like(example, all_required=False)),
     }
-
-
-def json_parameter(value: js.Value, subject: str) -> js.Value:
-    """A parameter that holds JSON, as text or already parsed."""
-    try:
-        return parse_json(value) if isinstance(value, str) else js.to_json(value)
-    except ValueError as error:
-        raise NodeError(f"{subject} is not valid JSON: {error}") from None
 
 
 def read_schema(run: NodeRun, *, all_required: bool) -> JsonObject:

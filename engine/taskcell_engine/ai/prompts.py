@@ -4,9 +4,9 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import ClassVar
 
-from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.tools import together
 from taskcell_engine.expressions import js
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -18,7 +18,7 @@ from taskcell_engine.node import (
     NodeType,
     Schema,
 )
-from taskcell_engine.nodes.http_request.call import amount
+from taskcell_engine.nodes._parameters import amount
 from taskcell_engine.workflow import Role
 
 MAX_BATCH_SIZE = 64
@@ -65,11 +65,7 @@ def prompt(run: NodeRun, index: int, parameter: str = "text") -> str:
         text, advice = run.param(parameter, index), f"The prompt in '{parameter}' is empty"
     if js.is_nullish(text) or text == "":
         raise NodeError(advice)
-    return as_text(text)
-
-
-def as_text(value: js.Value) -> str:
-    return js.stringify(value) if isinstance(value, dict | list) else js.to_string(value)
+    return js.as_text(text)
 
 
 def json_in(answer: str) -> js.Value:

@@ -14,10 +14,11 @@ from taskcell import codec
 from taskcell_engine.expressions import js
 from taskcell_engine.http import Network
 from taskcell_engine.http.auth import Auth
-from taskcell_engine.http.encoding import JSON, json_or_text
+from taskcell_engine.http.encoding import JSON
 from taskcell_engine.http.request import Request
 from taskcell_engine.http.response import MAX_DESCRIPTION, RequestError, Response
 from taskcell_engine.http.urls import Url
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import JsonObject, NodeError
 
 _RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec import Struct
 
-from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.messages import Document, Image, Message, Offer, Part, Reply, ToolCall
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import JsonObject
 
 PATH = "/responses"

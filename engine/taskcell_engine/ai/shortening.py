@@ -4,7 +4,7 @@ from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, NodeError, NodeRun, Schema
 from taskcell_engine.nodes import _paths
 from taskcell_engine.nodes._formats import Converter
-from taskcell_engine.nodes.http_request.call import amount
+from taskcell_engine.nodes._parameters import amount
 
 PARAMETERS: Schema = {
     "optimizeResponse": False,

@@ -9,6 +9,7 @@ from typing import ClassVar, TypeVar
 
 import msgspec
 
+from taskcell_engine import js_json
 from taskcell_engine.ai import from_ai
 from taskcell_engine.ai.json_schema import closed, object_of
 from taskcell_engine.ai.messages import Offer, ToolCall
@@ -16,8 +17,8 @@ from taskcell_engine.ai.sub_nodes import Attached, SubNodeType, SubRun
 from taskcell_engine.ai.validation import conformed
 from taskcell_engine.errors import Halt
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import json_or_text, parse_json
 from taskcell_engine.http.response import StatusError
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import Item, JsonObject, Node, NodeError, NodeRun
 from taskcell_engine.state import RunRecord
 
@@ -137,7 +138,7 @@ class _Tool:
 
     async def _call(self, call: ToolCall, record: RunRecord) -> ToolResult:
         try:
-            given = parse_json(call.arguments)
+            given = js_json.parse(call.arguments)
         except ValueError as error:
             raise NodeError(f"The arguments are not valid JSON: {error}") from None
         unevaluated = replace(self.node, prepared=replace(self.node.prepared, evaluated={}))

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from taskcell_engine.durable.lifecycle import UNDER_WAY
 from taskcell_engine.durable.saved import Saved, find, load_row
+from taskcell_engine.state import UNDER_WAY
 from taskcell_engine.store import Store, StoreUnavailable
 
 _POLL_SECONDS = 0.1

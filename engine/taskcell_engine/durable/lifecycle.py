@@ -24,7 +24,6 @@ MOVES: dict[Status, tuple[Status, ...]] = {
     "canceled": ("queued", "running"),
     "crashed": ("queued", "running", "canceled"),
 }
-UNDER_WAY: tuple[Status, ...] = ("queued", "running")
 RETRYABLE: tuple[Status, ...] = ("error", "canceled", "crashed")
 
 

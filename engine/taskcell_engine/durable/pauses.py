@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import dataclass
 from hmac import compare_digest
 
-from taskcell_engine.durable.lifecycle import UNDER_WAY, NotFound, NotWaiting, resume_key
+from taskcell_engine.durable.lifecycle import NotFound, NotWaiting, resume_key
 from taskcell_engine.durable.saved import Saved, load_row
 from taskcell_engine.errors import WorkflowError
-from taskcell_engine.items import Item, Outputs, as_input
+from taskcell_engine.items import Item, Outputs
 from taskcell_engine.node import NodeType
 from taskcell_engine.plan import prepare
-from taskcell_engine.state import topmost_id
+from taskcell_engine.state import UNDER_WAY, topmost_id
 from taskcell_engine.store import Store, Summary
 from taskcell_engine.waiting import Confirm, Resumable
 from taskcell_engine.workflow import Node, Workflow
@@ -44,7 +44,7 @@ async def find_pause(store: Store, token: str, suffix: str) -> Pause:
     prepared = prepare(sleeper.workflow.nodes[waiting_step.node])
     if prepared.type is None:
         raise WorkflowError(f"'{prepared.node.name}' cannot be resumed: {prepared.refusals[0]}")
-    items = as_input(waiting_step.data.main[0] or [])
+    items = waiting_step.linked_inputs()[0]
     return Pause(saved, sleeper.workflow, prepared.node, prepared.type, items)
 
 

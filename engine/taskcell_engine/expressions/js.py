@@ -14,8 +14,6 @@ from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any, Final, TypeAlias
 
-import msgspec
-
 from taskcell.user_json import array_index as array_index
 from taskcell.user_json import ordered_keys as ordered_keys
 
@@ -137,6 +135,16 @@ def to_string(value: Value) -> str:
     return "undefined" if value is UNDEFINED else "[object Object]"
 
 
+def as_text(value: Value) -> str:
+    """`String(value)`, except that an object or a list gives its JSON."""
+    return stringify(value) if isinstance(value, dict | list) else to_string(value)
+
+
+def luxon_as_text(value: Value) -> Value:
+    """n8n's nodes see a `DateTime` as text when it is a field of the parameter that they read."""
+    return value.text if type(value) is Date and value.is_luxon else value
+
+
 def _format_number(value: float) -> str:
     if abs(value) <= MAX_SAFE_INTEGER and value == int(value):
         return str(int(value))
@@ -197,14 +205,6 @@ def _to_primitive(value: Value) -> Value:
     if isinstance(value, Date) and value.is_luxon:
         return value.epoch_ms
     return to_string(value) if is_object(value) else value
-
-
-def parse_json(text: str) -> Value:
-    """`JSON.parse(text)`. Raises `ValueError`."""
-    try:
-        return msgspec.json.decode(text)
-    except RecursionError:
-        raise ValueError("JSON is nested too deeply") from None
 
 
 def stringify(value: Value, indent: int = 0) -> str:

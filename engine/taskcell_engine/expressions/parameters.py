@@ -94,7 +94,7 @@ class Parameters:
     def _child_reader(self, path: Path, value: js.Value) -> Reader:
         read = self._tree_reader(path, value)
         if isinstance(path[-1], str) and path in self._columns and self._columns[path].has_dates:
-            return lambda index: _luxon_as_text(read(index))
+            return lambda index: js.luxon_as_text(read(index))
         return read
 
     def _column_reader(self, path: Path) -> Reader:
@@ -113,8 +113,3 @@ class Parameters:
             return column.values[row]
 
         return read
-
-
-def _luxon_as_text(value: js.Value) -> js.Value:
-    """n8n's nodes see a `DateTime` as text when it is a field of the parameter that they read."""
-    return value.text if type(value) is js.Date and value.is_luxon else value

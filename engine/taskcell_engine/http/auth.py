@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import quote, quote_plus, unquote_plus
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
+from taskcell_engine.header_syntax import TOKEN
 from taskcell_engine.http.credentials import Credential
-from taskcell_engine.http.encoding import TOKEN, encode_query, parse_json
+from taskcell_engine.http.encoding import encode_query
 from taskcell_engine.http.urls import Url, host_matches
 from taskcell_engine.items import JsonObject
 
@@ -117,7 +119,7 @@ def _query(credential: Credential) -> Auth:
 
 def _custom(credential: Credential) -> Auth:
     try:
-        parts = parse_json(credential.text("json") or "{}")
+        parts = js_json.parse(credential.text("json") or "{}")
     except ValueError:
         raise credential.error("does not hold valid JSON") from None
     if isinstance(parts, dict) and all(

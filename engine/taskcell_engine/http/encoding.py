@@ -1,33 +1,26 @@
 """Writes values as queries, headers and bodies, in which users' text stays text."""
 
-import json
-import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from taskcell import InvalidInput, codec
-from taskcell.user_json import MAX_NESTING, check_nesting, in_key_order
+from taskcell import codec
 from taskcell_engine import js_json
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
+from taskcell_engine.header_syntax import CONTROL_CHARACTER, TOKEN
 from taskcell_engine.items import JsonObject
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
-TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 
 # What follows a list's name in a query, for each of its members.
 _MEMBER_SUFFIXES = {"indices": "[{}]", "brackets": "[]", "repeat": ""}
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # A false one would let the rest of the body pass for a second request.
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _PART_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
-# A key that is a number, or a whole number with a fraction of zero.
-_UNLIKE_JAVASCRIPT = re.compile(rb'"[0-9]+"\s*:|\.0+\s*(?:[,\]}]|\Z)')
 
 
 @dataclass(frozen=True)
@@ -37,31 +30,6 @@ class Upload:
     content: bytes
     file_name: str | None = None
     mime_type: str | None = None
-
-
-def parse_json(text: str) -> js.Value:
-    """`JSON.parse`, with its order of keys and its one kind of number. Raises `ValueError`."""
-    data = codec.mend_surrogates(text.encode())
-    try:
-        value = codec.decode(data)
-        check_nesting([value])
-    except (RecursionError, InvalidInput):
-        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
-    return _as_in_javascript(data) if _UNLIKE_JAVASCRIPT.search(data) else value
-
-
-def _as_in_javascript(data: bytes) -> js.Value:
-    return json.loads(
-        data,
-        object_hook=in_key_order,
-        parse_float=lambda number: js.number(float(number)),
-    )
-
-
-def json_or_text(text: str) -> js.Value:
-    with suppress(ValueError):
-        return parse_json(text)
-    return text
 
 
 def checked_token(what: str, text: str) -> str:
@@ -118,7 +86,7 @@ def encode_headers(headers: JsonObject) -> dict[str, str]:
 
 
 def _one_line(text: str) -> str:
-    return _CONTROL_CHARACTERS.sub("", text).strip(" \t")
+    return CONTROL_CHARACTER.sub("", text).strip(" \t")
 
 
 def encode_body(body: js.Value, content_type: str | None) -> tuple[bytes, str]:
@@ -141,7 +109,7 @@ def encode_body(body: js.Value, content_type: str | None) -> tuple[bytes, str]:
 
 def _as_json(text: str) -> bytes:
     """Text that is JSON already goes as it is, and any other as a JSON string."""
-    if text and json_or_text(text) is text:
+    if text and js_json.json_or_text(text) is text:
         return codec.encode(text)
     return text.strip().encode()
 

@@ -16,7 +16,6 @@ from taskcell_engine.http.encoding import (
     Upload,
     content_type_of,
     encode_query,
-    json_or_text,
     merge_headers,
 )
 from taskcell_engine.http.network import Network
@@ -24,6 +23,7 @@ from taskcell_engine.http.request import DEFAULT_REDIRECTS, DEFAULT_TIMEOUT_MS, 
 from taskcell_engine.http.response import StatusError
 from taskcell_engine.http.urls import Url
 from taskcell_engine.items import JsonObject
+from taskcell_engine.js_json import json_or_text
 
 Converted = TypeVar("Converted")
 

@@ -64,8 +64,4 @@ def append(values: Values) -> Values:
 
 
 def concatenator(separator: str) -> Reducer:
-    return lambda values: separator.join([v if type(v) is str else as_text(v) for v in values])
-
-
-def as_text(value: js.Value) -> str:
-    return js.stringify(value) if isinstance(value, dict | list) else js.to_string(value)
+    return lambda values: separator.join([v if type(v) is str else js.as_text(v) for v in values])

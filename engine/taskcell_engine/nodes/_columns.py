@@ -27,18 +27,6 @@ def required_field_names(run: NodeRun, parameter: str, index: int = 0) -> list[s
     raise NodeError(f"'{parameter}' must name at least one field", index)
 
 
-def option(run: NodeRun, name: str, index: int = 0) -> bool:
-    return js.truthy(run.param(f"options.{name}", index))
-
-
-def chosen(run: NodeRun, parameter: str, choices: Sequence[str], index: int = 0) -> str:
-    """A choice, checked again because an expression may have made it."""
-    value = run.param(parameter, index)
-    if value not in choices:
-        raise NodeError(f"'{parameter}' is {value!r}, but must be one of: {', '.join(choices)}")
-    return str(value)
-
-
 def column(items: Sequence[Item], field: str, dot_notation: bool) -> list[js.Value]:
     """Each item's value for a field, or `UNDEFINED`."""
     read = _paths.getter(field, dot_notation)

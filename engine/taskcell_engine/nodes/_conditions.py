@@ -10,8 +10,8 @@ from taskcell_engine.expressions.templates import Path
 from taskcell_engine.node import Choice, Group, JsonObject, NodeError, Rows
 from taskcell_engine.nodes import _convert, _regex
 from taskcell_engine.nodes._convert import WrongType
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import unused
 
 # None stands for an outcome that waits for a cell's answer.
 Test: TypeAlias = Callable[[int], bool | None]
@@ -111,7 +111,7 @@ def _converter(kind: str, options: JsonObject, questions: Questions) -> Convert:
     def convert(value: js.Value) -> js.Value:
         if type(value) in native or js.is_nullish(value):
             return value
-        value = _convert.luxon_as_text(value)
+        value = js.luxon_as_text(value)
         if type(value) in native or (kind == "object" and type(value) is js.Date):
             return value
         if blank_is_null and (value == [] or _convert.is_blank_text(value)):

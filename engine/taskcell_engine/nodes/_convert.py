@@ -6,6 +6,7 @@ No function here is given null or `undefined`: each node has its own rule for th
 
 import math
 import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
@@ -24,7 +25,6 @@ _PLAIN_DATE = re.compile(
     r"(?:Z|[+-]\d\d:[0-5]\d)?)?",
     re.ASCII,
 )
-_NUMBER_AS_KEY = re.compile(r'"[0-9]++"\s*+:')
 _MAX_SHOWN = 60
 
 
@@ -42,17 +42,6 @@ def show(value: js.Value) -> str:
     if js.is_nullish(value):
         return text
     return f"the {'date' if isinstance(value, js.Date) else js.type_of(value)} {text}"
-
-
-def luxon_as_text(value: js.Value) -> js.Value:
-    """n8n's nodes get a `DateTime` in a row of parameters as its ISO text."""
-    return value.text if type(value) is js.Date and value.is_luxon else value
-
-
-def parse_json(text: str) -> js.Value:
-    """`JSON.parse`, which puts keys that are numbers first. Raises `ValueError`."""
-    value = js.parse_json(text)
-    return js_json.read(text) if _NUMBER_AS_KEY.search(text) else value
 
 
 def to_text(value: js.Value) -> str:
@@ -87,9 +76,18 @@ def to_array(value: js.Value) -> list[Any]:
     text = js.to_string(value)
     for spelling in (text, text.replace("'", '"')):
         with suppress(ValueError):
-            if isinstance(parsed := parse_json(spelling), list):
+            if isinstance(parsed := js_json.parse(spelling), list):
                 return parsed
     raise WrongType(value, "an array")
+
+
+# The conversions that need no cell.
+BY_TYPE: Mapping[str, Callable[[js.Value], js.Value]] = {
+    "string": to_text,
+    "number": to_number,
+    "boolean": to_boolean,
+    "array": to_array,
+}
 
 
 def to_object(questions: Questions, value: js.Value) -> js.Value:
@@ -98,7 +96,7 @@ def to_object(questions: Questions, value: js.Value) -> js.Value:
         return value
     text = js.to_string(value)
     try:
-        parsed = parse_json(text)
+        parsed = js_json.parse(text)
     except ValueError:
         if "{" not in text:
             raise WrongType(value, "an object") from None

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes import _paths
-from taskcell_engine.nodes._columns import absence, chosen, column, option, required_field_names
+from taskcell_engine.nodes._columns import absence, column, required_field_names
 from taskcell_engine.nodes._convert import show
 from taskcell_engine.nodes._equality import fingerprint
+from taskcell_engine.nodes._parameters import chosen, option
 
 COMPARISONS = ("allFields", "allFieldsExcept", "selectedFields")
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 
 # Python takes True for 1, so booleans need fingerprints of their own.
@@ -64,7 +65,7 @@ def _spelled_by(text: str) -> list[Hashable]:
         return [int(text)]
     if text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
-            return [fingerprint(js.parse_json(text))]
+            return [fingerprint(js_json.parse(text))]
     elif text[-1].isdigit() and js.to_string(number := js.to_number(text)) == text:
         return [number]
     return []

@@ -8,8 +8,8 @@ from hashlib import blake2b
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun, Outputs
 from taskcell_engine.nodes import _paths
-from taskcell_engine.nodes._columns import chosen
 from taskcell_engine.nodes._convert import show, to_millis
+from taskcell_engine.nodes._parameters import chosen
 from taskcell_engine.nodes._questions import Questions
 
 SEEN = "removeItemsWithAlreadySeenKeyValues"

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from taskcell_engine.expressions import js
+from taskcell_engine.expressions.parameters import Reader
 from taskcell_engine.node import Choice, NodeError, Schema
 from taskcell_engine.nodes import _convert, _regex
 from taskcell_engine.nodes._conditions import Compare, Test, negate
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import Reader
 
 OPERANDS = ("value1", "value2")
 # An operand's default for each type, in the order in which the types are tested.
@@ -34,7 +34,7 @@ def build_test(
 
 
 def in_row(read: Reader) -> Reader:
-    return lambda index: _convert.luxon_as_text(read(index))
+    return lambda index: js.luxon_as_text(read(index))
 
 
 def _comparison(operation: str, questions: Questions) -> Compare:

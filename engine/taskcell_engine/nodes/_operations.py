@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from taskcell_engine.node import Choice, Group, Node, Schema, Verbatim
+from taskcell_engine.node import Group, Node, Schema, Selector, Verbatim
 
 
 def operation_schema(node: Node, selector: str, schemas: Mapping[str, Schema]) -> Schema:
@@ -15,7 +15,7 @@ def operation_schema(node: Node, selector: str, schemas: Mapping[str, Schema]) -
     stale = {name: Verbatim() for schema in schemas.values() for name in schema}
     stale_options = {name: Verbatim() for schema in schemas.values() for name in _options(schema)}
     options = Group(stale_options | dict(_options(chosen)))
-    return {selector: Choice(*schemas), **stale, **chosen, "options": options}
+    return {selector: Selector(*schemas), **stale, **chosen, "options": options}
 
 
 def _options(schema: Schema) -> Schema:

@@ -6,20 +6,13 @@ its settings, and that function reads just the operands.
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 from taskcell_engine.errors import ExpressionError
-from taskcell_engine.expressions import js
-from taskcell_engine.node import JsonObject, NodeError, NodeRun, Schema, Verbatim
+from taskcell_engine.node import JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes._questions import Questions
 
 T = TypeVar("T")
-Reader: TypeAlias = Callable[[int], js.Value]
-
-
-def unused(*names: str) -> Schema:
-    """Parameters that do nothing in n8n either: the editor's, or left over from another mode."""
-    return dict.fromkeys(names, Verbatim())
 
 
 async def for_each_item(

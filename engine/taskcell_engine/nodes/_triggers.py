@@ -93,15 +93,5 @@ class Activation(EventTrigger):
 
 TRIGGERS = {
     kind.name: kind()
-    for kind in (
-        Manual,
-        Start,
-        Cron,
-        Interval,
-        Schedule,
-        Form,
-        Error,
-        Instance,
-        Activation,
-    )
+    for kind in (Manual, Start, Cron, Interval, Schedule, Form, Error, Instance, Activation)
 }

@@ -24,13 +24,11 @@ class _Mapper:
         self._removed = {entry.get("displayName") for entry in schema if entry.get("removed")}
         self._strict = not run.param("workflowInputs.attemptToConvertTypes")
         self._converters: dict[str, Callable[[js.Value], js.Value]] = {
-            "number": _convert.to_number,
-            "boolean": _convert.to_boolean,
-            "array": _convert.to_array,
+            **_convert.BY_TYPE,
             "object": lambda value: _convert.to_object(self.questions, value),
         }
-        if run.version >= 1.4 or run.param("workflowInputs.convertFieldsToString"):
-            self._converters["string"] = _convert.to_text
+        if run.version < 1.4 and not run.param("workflowInputs.convertFieldsToString"):
+            del self._converters["string"]
 
     def map_all(self) -> list[Item]:
         return [self._map(item, index) for index, item in enumerate(self._run.items)]

@@ -19,7 +19,8 @@ from taskcell_engine.node import (
     Schema,
 )
 from taskcell_engine.nodes import _paths
-from taskcell_engine.nodes._columns import absence, chosen, column, field_names, is_absent, option
+from taskcell_engine.nodes._columns import absence, column, field_names, is_absent
+from taskcell_engine.nodes._parameters import chosen, option
 
 MODES = ("aggregateIndividualFields", "aggregateAllItemData")
 INCLUDES = ("allFields", "specifiedFields", "allFieldsExcept")
@@ -101,6 +102,8 @@ def _by_field(run: NodeRun, requires_fields: bool) -> JsonObject:
                 raise NodeError(absence(field, dot_notation))
             run.warn(absence(field, dot_notation))
         if field:
+            if name in lists:
+                run.warn(f"'{field}' takes the place of another list named '{name}'. Rename one")
             values = list(map(js.to_json, values)) if keeps_missing else _without_nulls(values)
             lists[name] = _merged(values) if option(run, "mergeLists") else values
     json: JsonObject = {}

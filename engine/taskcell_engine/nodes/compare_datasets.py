@@ -16,7 +16,7 @@ from taskcell_engine.node import (
     Schema,
 )
 from taskcell_engine.nodes import _equality, _joins, _paths
-from taskcell_engine.nodes._rows import unused
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes.merge.combining import links
 
 _RESOLUTIONS = ("preferInput1", "preferInput2", "mix", "includeBoth")

@@ -63,7 +63,7 @@ class ExecuteWorkflow(CallsInOrder):
         if run.param("mode") == "each":
             return await _call_for_each(run, items)
         try:
-            return await call(run, items, 0)
+            return await _call(run, items, 0)
         except NodeError as error:
             if not run.continue_on_fail:
                 raise
@@ -86,13 +86,13 @@ async def _call_for_each(run: NodeRun, items: list[Item]) -> Outputs:
 
 async def _call_for_one(run: NodeRun, item: Item, index: int) -> Outputs:
     try:
-        outputs = await call(run, [item], index)
+        outputs = await _call(run, [item], index)
     except NodeError as error:
         return [[run.failed(error, index)]]
     return [[result.linked(index) for result in results] for results in outputs]
 
 
-async def call(run: NodeRun, items: list[Item], index: int) -> Outputs:
+async def _call(run: NodeRun, items: list[Item], index: int) -> Outputs:
     apart = not run.param("options.waitForSubWorkflow", index)
     earlier = None if apart else run.view.scene.execution.data.execution_data.next_call
     workflow = earlier.workflow if earlier else find_workflow(run, index)

@@ -1,6 +1,7 @@
 """Execute Workflow Trigger: where a sub-workflow starts. It can keep only the declared fields."""
 
 from taskcell_engine.expressions import js
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -62,11 +63,7 @@ def _picked(data: JsonObject, names: list[str]) -> JsonObject:
 def _declared_fields(run: NodeRun) -> list[str]:
     if run.param("inputSource") == "workflowInputs":
         return js.ordered_keys({row["name"]: None for row in run.param("workflowInputs.values")})
-    example = run.param("jsonExample")
-    try:
-        example = js.parse_json(example) if isinstance(example, str) else example
-    except ValueError as error:
-        raise NodeError(f"The JSON example is not valid JSON: {error}") from error
+    example = json_parameter(run.param("jsonExample"), "The JSON example")
     if not isinstance(example, dict):
         raise NodeError("The JSON example must be an object")
     return js.ordered_keys(example)

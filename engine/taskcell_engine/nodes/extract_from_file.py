@@ -2,7 +2,7 @@
 
 import base64
 
-from taskcell_engine import js_json
+from taskcell import InvalidInput, user_json
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Choice,
@@ -82,10 +82,17 @@ def _value_of(run: NodeRun, content: bytes, index: int) -> js.Value:
         return base64.b64encode(content).decode()
     encoding = run.param("options.encoding", index)
     if operation == "fromJson":
-        return js_json.read(_encodings.decode(content, encoding))
+        return _json_in(_encodings.decode(content, encoding))
     # n8n offers to keep the mark only once an encoding has been chosen.
     keep_mark = bool(encoding) and run.param("options.stripBOM", index) is False
     return _encodings.decode(content, encoding, keep_mark=keep_mark)
+
+
+def _json_in(text: str) -> js.Value:
+    try:
+        return user_json.parse(text.encode()) if text else {}
+    except InvalidInput as error:
+        raise NodeError(f"The file cannot be read: {error}") from error
 
 
 def _csv_rows(run: NodeRun, item: Item, index: int) -> list[Item]:

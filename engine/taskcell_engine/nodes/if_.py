@@ -16,8 +16,9 @@ from taskcell_engine.node import (
     Schema,
 )
 from taskcell_engine.nodes import _conditions, _legacy_conditions
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import for_each_item, unused
+from taskcell_engine.nodes._rows import for_each_item
 
 _OPERANDS = (*_conditions.OPERANDS, *_legacy_conditions.OPERANDS)
 _CURRENT = {

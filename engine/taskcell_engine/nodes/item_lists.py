@@ -20,7 +20,7 @@ from taskcell_engine.nodes import (
     split_out,
     summarize,
 )
-from taskcell_engine.nodes._columns import chosen
+from taskcell_engine.nodes._parameters import chosen
 
 _SCHEMAS = [each.PARAMETERS for each in (split_out, limit, remove_duplicates, sort, summarize)]
 _FIELD_LISTS = ("fieldsToInclude", "fieldsToExclude", "fieldsToCompare")

@@ -4,7 +4,7 @@ import math
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, Item, Node, NodeRun, NodeType, Outputs, Schema
-from taskcell_engine.nodes._columns import chosen
+from taskcell_engine.nodes._parameters import chosen
 
 ENDS = ("firstItems", "lastItems")
 PARAMETERS: Schema = {"maxItems": 1, "keep": Choice(*ENDS)}

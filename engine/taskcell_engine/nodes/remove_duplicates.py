@@ -12,7 +12,7 @@ from taskcell_engine.node import (
     Schema,
 )
 from taskcell_engine.nodes import _duplicates, _history
-from taskcell_engine.nodes._columns import chosen
+from taskcell_engine.nodes._parameters import chosen
 
 WITHIN_INPUT = "removeDuplicateInputItems"
 ACROSS_EXECUTIONS = "removeItemsSeenInPreviousExecutions"

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from taskcell_engine.aside import at_home
 from taskcell_engine.expressions import js
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -18,7 +19,7 @@ from taskcell_engine.node import (
     Verbatim,
 )
 from taskcell_engine.nodes import _paths
-from taskcell_engine.nodes._rows import unused
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.replies import (
     HEADERS_PARAMETER,
     OWED,
@@ -125,10 +126,7 @@ def _under_key(run: NodeRun, value: js.Value) -> js.Value:
 def _json(written: js.Value) -> js.Value:
     if not js.truthy(written):
         return js.UNDEFINED
-    try:
-        return js.parse_json(written) if isinstance(written, str) else written
-    except ValueError as error:
-        raise NodeError(f"The response body is not valid JSON: {error}") from error
+    return json_parameter(written, "The response body") if isinstance(written, str) else written
 
 
 def _file_name(run: NodeRun) -> str:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import msgspec
+
 from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Choice,
@@ -17,8 +19,9 @@ from taskcell_engine.node import (
     Rows,
     Schema,
 )
-from taskcell_engine.nodes._columns import absence, chosen, column, is_absent, option
+from taskcell_engine.nodes._columns import absence, column, is_absent
 from taskcell_engine.nodes._equality import fingerprint
+from taskcell_engine.nodes._parameters import chosen, option
 
 # What an export that leaves the script out stands for.
 DEFAULT_CODE = "const [x, y] = [a.json.myField, b.json.myField]; return x < y ? -1 : x > y ? 1 : 0"
@@ -130,10 +133,10 @@ async def _order_in_cell(run: NodeRun, keys: list[_Key]) -> list[int]:
         mode="value",
         variables={"keys": [_for_cell(key) for key in keys]},
     )
-    order = js.parse_json(output.decode())
+    order = msgspec.json.decode(output, type=list[int])
     if sorted(order) != list(range(len(run.items))):
         raise NodeError("The cell did not return an order for the items")
-    return list(order)
+    return order
 
 
 def _for_cell(key: _Key) -> JsonObject:

@@ -20,13 +20,8 @@ from taskcell_engine.node import (
     Schema,
 )
 from taskcell_engine.nodes import _paths
-from taskcell_engine.nodes._columns import (
-    absence,
-    chosen,
-    field_names,
-    option,
-    required_field_names,
-)
+from taskcell_engine.nodes._columns import absence, field_names, required_field_names
+from taskcell_engine.nodes._parameters import chosen, option
 
 # In place of a field's name, this splits the item's files.
 FILES = "$binary"

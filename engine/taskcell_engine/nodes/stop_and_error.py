@@ -1,6 +1,7 @@
 """Stop and Error: fails with the author's own message."""
 
 from taskcell_engine.expressions import js
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import Choice, Node, NodeError, NodeRun, NodeType, Outputs, Schema
 
 
@@ -23,11 +24,7 @@ class StopAndError(NodeType):
     async def execute(self, run: NodeRun) -> Outputs:
         if run.param("errorType") == "errorMessage":
             raise NodeError(js.to_string(run.param("errorMessage")) or "The workflow was stopped")
-        error = run.param("errorObject")
-        try:
-            error = js.parse_json(error) if isinstance(error, str) else error
-        except ValueError as cause:
-            raise NodeError(f"The error object is not valid JSON: {cause}") from cause
+        error = json_parameter(run.param("errorObject"), "The error object")
         fields = error if isinstance(error, dict) else {}
         texts = {key: text for key, text in fields.items() if text and isinstance(text, str)}
         message = texts.get("message") or texts.get("description") or texts.get("error")

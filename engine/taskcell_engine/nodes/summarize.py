@@ -22,8 +22,9 @@ from taskcell_engine.node import (
 from taskcell_engine.nodes import _aggregations as reducers
 from taskcell_engine.nodes import _paths
 from taskcell_engine.nodes._aggregations import Reducer, Values
-from taskcell_engine.nodes._columns import absence, chosen, column, field_names, is_absent, option
+from taskcell_engine.nodes._columns import absence, column, field_names, is_absent
 from taskcell_engine.nodes._equality import fingerprint
+from taskcell_engine.nodes._parameters import chosen, option
 
 # What each aggregation puts before the field's name.
 PREFIXES = {
@@ -179,7 +180,7 @@ class _Table:
     def _level(self, field: str) -> _Level:
         values = column(self._run.items, field, self._dot_notation)
         if self._rules.text_labels:
-            labels = [value if type(value) is str else reducers.as_text(value) for value in values]
+            labels = [value if type(value) is str else js.as_text(value) for value in values]
         else:
             labels = [js.stringify(value) if js.is_object(value) else value for value in values]
         keys = dict(enumerate(map(fingerprint, labels)))

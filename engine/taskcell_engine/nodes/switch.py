@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from taskcell_engine.expressions import is_template, js
+from taskcell_engine.expressions import js
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -17,10 +17,12 @@ from taskcell_engine.node import (
     Outputs,
     Rows,
     Schema,
+    Selector,
 )
 from taskcell_engine.nodes import _conditions, _convert, _legacy_conditions
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import for_each_item, unused
+from taskcell_engine.nodes._rows import for_each_item
 
 # The outputs for the item at an index.
 Route: TypeAlias = Callable[[int], Sequence[int]]
@@ -66,7 +68,7 @@ class Switch(NodeType):
             own = _legacy_rules(node)
         else:
             own = _RULES if "rules" in node.parameters else {**_RULES, "rules": _UNEDITED_RULES}
-        return {**_OTHER_MODES, **own, "mode": Choice("rules", "expression")}
+        return {**_OTHER_MODES, **own, "mode": Selector("rules", "expression")}
 
     def refusals(self, node: Node) -> list[str]:
         try:
@@ -118,8 +120,6 @@ def _legacy_rules(node: Node) -> Schema:
 
 def _output_count(node: Node) -> int:
     settings = node.parameters
-    if is_template(settings["mode"]):
-        raise NodeError("'mode' cannot be an expression")
     if node.version < 2:
         return 4
     if settings["mode"] == "expression":

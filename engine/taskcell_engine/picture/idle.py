@@ -6,9 +6,8 @@ from functools import cached_property
 from taskcell_engine import scheduling
 from taskcell_engine.picture.history import History, lists_in
 from taskcell_engine.picture.labels import listed
+from taskcell_engine.state import UNDER_WAY
 from taskcell_engine.workflow import Connection
-
-_UNDER_WAY = ("queued", "running")
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Idleness:
         current = stack[0].node if stack else None
         if execution.status == "waiting":
             return Reason("not yet", f"The execution is waiting at '{current}'.")
-        if execution.status in _UNDER_WAY:
+        if execution.status in UNDER_WAY:
             return Reason("not yet", "The execution has not got this far yet.")
         if result.error and result.error.node_name:
             cause = f"The execution stopped when '{result.error.node_name}' failed"
@@ -140,7 +139,7 @@ class Idleness:
         """The nodes that items could have reached, had the execution gone on."""
         execution = self.history.execution
         todo = execution.data.execution_data
-        if execution.status in (*_UNDER_WAY, "crashed"):
+        if execution.status in (*UNDER_WAY, "crashed"):
             # It may have been saved in the middle of a step, which is then on no list.
             return set(self.history.plan.nodes)
         if not todo.stack:

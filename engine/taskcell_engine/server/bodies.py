@@ -13,11 +13,12 @@ import webencodings
 from aiohttp import web
 from msgspec import json
 
+from taskcell import InvalidInput, user_json
 from taskcell_engine.binary import BinaryStore, describe
-from taskcell_engine.errors import NodeError, WorkflowError
+from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
+from taskcell_engine.grouping import grouped
 from taskcell_engine.items import Binary, Item
-from taskcell_engine.json_files import parse_json
 from taskcell_engine.scripts import output_of
 from taskcell_engine.server import fields
 from taskcell_engine.server.refusal import Refusal
@@ -86,8 +87,8 @@ def _text(content: bytes, encoding: webencodings.Encoding) -> str:
 
 def _json(data: bytes) -> js.Value:
     try:
-        return parse_json(data)
-    except WorkflowError as error:
+        return user_json.parse(data)
+    except InvalidInput as error:
         raise _unreadable(error) from None
 
 
@@ -135,7 +136,7 @@ def _form_data(boundary: str, content: bytes, prefix: str) -> Body:
         elif data or part.filename:  # A file input that was left blank sends neither.
             uploads.append((part.name or "", _file(data, part.filename, part.content_type)))
     files: dict[str, File] = {}
-    for field_name, group in fields.grouped(uploads).items():
+    for field_name, group in grouped(uploads).items():
         stem = field_name.removesuffix("[]")
         for index, file in enumerate(group):
             name = f"{stem}{index}" if group[1:] else stem

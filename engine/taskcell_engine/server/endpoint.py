@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from taskcell_engine.errors import NodeError
-from taskcell_engine.expressions import Parameters, Tree
+from taskcell_engine.expressions import Parameters, Tree, is_template
 from taskcell_engine.http import Credentials
 from taskcell_engine.items import JsonObject
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._paths import names
-from taskcell_engine.nodes._rows import unused
 from taskcell_engine.nodes.webhook import methods_of
 from taskcell_engine.replies import HEADERS_PARAMETER
 from taskcell_engine.schema import Choice, Group, Schema, Verbatim
@@ -104,7 +104,7 @@ def _per_request(node: Node) -> JsonObject:
     for name in ("binaryData", "binaryPropertyName", "rawBody", "noResponseBody"):
         fixed(options, name)
     chosen = {"headers": options["responseHeaders"]["entries"], "status": _status(node)}
-    if str(options["onlyRunIf"]).startswith("="):
+    if is_template(options["onlyRunIf"]):
         chosen["onlyRunIf"] = options["onlyRunIf"]
     mode = fixed(parameters, "responseMode")
     if mode == "onReceived" and not options["noResponseBody"]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 from urllib.parse import parse_qsl
 
+from taskcell_engine.grouping import grouped
 from taskcell_engine.items import JsonObject
 from taskcell_engine.nodes._paths import in_key_order
 from taskcell_engine.server.refusal import Refusal
@@ -13,15 +13,6 @@ MAX_FIELDS = 1000
 # Brackets below this depth stay part of the last name.
 _BRACKET_DEPTH = 5
 _BRACKETED = re.compile(rf"([^\[]+)((?:\[[^\[\]]*\]){{1,{_BRACKET_DEPTH}}})(.*)", re.DOTALL)
-
-Value = TypeVar("Value")
-
-
-def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:
-    groups: dict[str, list[Value]] = {}
-    for name, value in pairs:
-        groups.setdefault(name, []).append(value)
-    return groups
 
 
 def flat(pairs: Iterable[tuple[str, str]]) -> JsonObject:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from taskcell_engine.errors import NodeError
+from taskcell_engine.grouping import grouped
 from taskcell_engine.plan import Plan
 from taskcell_engine.server.endpoint import Endpoint
 from taskcell_engine.server.fields import as_text
@@ -47,10 +48,9 @@ class Route:
 
 class Routes:
     def __init__(self, routes: Iterable[Route] = ()) -> None:
-        self._by_first_segment: dict[str, list[Route]] = {}
         # Where several match, a fixed segment wins over a parameter.
-        for route in sorted(routes, key=lambda each: [s.startswith(":") for s in each.path]):
-            self._by_first_segment.setdefault(route.path[0], []).append(route)
+        ranked = sorted(routes, key=lambda each: [s.startswith(":") for s in each.path])
+        self._by_first_segment = grouped((route.path[0], route) for route in ranked)
 
     def at(self, given: Segments) -> Sequence[Route]:
         """Those for this path, whatever their methods, best first."""

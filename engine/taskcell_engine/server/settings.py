@@ -4,6 +4,7 @@ from typing import Any
 
 from taskcell_engine import schema
 from taskcell_engine.errors import NodeError
+from taskcell_engine.expressions import is_template
 from taskcell_engine.items import JsonObject
 
 
@@ -17,7 +18,7 @@ def implemented(rules: schema.Schema, written: JsonObject) -> JsonObject:
 
 def fixed(parameters: JsonObject, name: str) -> Any:
     value = parameters[name]
-    if isinstance(value, str) and value.startswith("="):
+    if is_template(value):
         raise NodeError(f"an expression in '{name}' is not implemented")
     return value
 
@@ -28,5 +29,5 @@ def _without_empty_marks(value: Any) -> Any:
         return {name: _without_empty_marks(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_without_empty_marks(inner) for inner in value]
-    is_marked = isinstance(value, str) and value.startswith("=") and "{{" not in value
+    is_marked = is_template(value) and "{{" not in value
     return value[1:] if is_marked and not value.startswith("==") else value

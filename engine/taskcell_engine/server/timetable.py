@@ -15,7 +15,7 @@ from cronsim import CronSim, CronSimError
 from taskcell_engine.errors import NodeError
 from taskcell_engine.expressions import js
 from taskcell_engine.items import JsonObject
-from taskcell_engine.nodes._rows import unused
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.registry import BUILT_IN
 from taskcell_engine.schema import Choice, Group, Rows
 from taskcell_engine.server.settings import fixed, implemented

@@ -11,7 +11,7 @@ from taskcell_engine.ai.nodes.output_parser_structured import FINAL_TOOL, USE_FI
 from taskcell_engine.ai.sub_nodes import Attached
 from taskcell_engine.ai.tools import MAX_TOOLS, Toolbox
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import json_or_text
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -23,7 +23,7 @@ from taskcell_engine.node import (
     Schema,
     Verbatim,
 )
-from taskcell_engine.nodes.http_request.call import amount
+from taskcell_engine.nodes._parameters import amount
 from taskcell_engine.workflow import Role
 
 _FIRST_PROMPT_FIELDS = {1: "input", 1.1: "chat_input", 1.2: "chatInput"}
@@ -142,7 +142,7 @@ class _Conversation:
 
     def _system(self) -> list[Message]:
         own = self._option("systemMessage")
-        texts = [prompts.as_text(own)] if js.truthy(own) else []
+        texts = [js.as_text(own)] if js.truthy(own) else []
         texts += [USE_FINAL_TOOL] if self.parser else []
         return [Message("system", "\n\n".join(texts))] if texts else []
 

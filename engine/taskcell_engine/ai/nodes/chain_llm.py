@@ -83,9 +83,7 @@ def _opening(run: NodeRun, index: int) -> Iterator[Message]:
         if role == "user" and row["messageType"] != "text":
             yield Message(role, parts=(Image(_image_url(run, index, row), row["imageDetail"]),))
         else:
-            yield Message(
-                role, prompts.as_text(row["message"]) if js.truthy(row["message"]) else ""
-            )
+            yield Message(role, js.as_text(row["message"]) if js.truthy(row["message"]) else "")
 
 
 def _image_url(run: NodeRun, index: int, row: JsonObject) -> str:

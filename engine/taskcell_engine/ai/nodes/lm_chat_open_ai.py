@@ -10,7 +10,6 @@ import msgspec
 from msgspec.structs import replace
 
 from taskcell_engine.ai import completions, responses
-from taskcell_engine.ai.json_schema import json_parameter
 from taskcell_engine.ai.messages import Message, Offer, Reply
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType, SubRun
 from taskcell_engine.errors import Halt
@@ -19,8 +18,9 @@ from taskcell_engine.http import Credentials, Network
 from taskcell_engine.http.auth import Auth, basic_header, check_header_names
 from taskcell_engine.http.request import DEFAULT_TIMEOUT_MS
 from taskcell_engine.http.urls import Url
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import Choice, Group, JsonObject, Node, NodeError, NodeRun, Schema
-from taskcell_engine.nodes.http_request.call import amount
+from taskcell_engine.nodes._parameters import amount
 
 MAX_RETRIES = 10
 

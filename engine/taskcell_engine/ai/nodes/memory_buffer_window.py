@@ -7,7 +7,7 @@ from taskcell_engine.ai.sessions import Exchange, SessionKey, Sessions
 from taskcell_engine.ai.sub_nodes import Attached, SubNodeType
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Choice, Item, JsonObject, Node, NodeError, NodeRun, Schema
-from taskcell_engine.nodes.http_request.call import amount
+from taskcell_engine.nodes._parameters import amount
 
 # Nodes with different windows can share a session, so it holds more than a short one shows.
 MIN_KEPT = 100

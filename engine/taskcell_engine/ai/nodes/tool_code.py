@@ -3,7 +3,6 @@
 from taskcell import codec
 from taskcell_engine.ai import json_schema
 from taskcell_engine.ai.messages import Offer
-from taskcell_engine.ai.prompts import as_text
 from taskcell_engine.ai.sub_nodes import SubRun
 from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, item_of_call, offer_of
 from taskcell_engine.expressions import js
@@ -44,7 +43,7 @@ class CodeTool(ToolType):
         )
         if (value := codec.decode(output)) is None:
             raise NodeError("The tool's code returned nothing")
-        return ToolResult.of_text(as_text(value))
+        return ToolResult.of_text(js.as_text(value))
 
 
 def declared_arguments(run: NodeRun, all_required: bool) -> JsonObject:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from taskcell_engine.ai import filling, from_ai, shortening
 from taskcell_engine.ai.filling import Given, Piece
-from taskcell_engine.ai.json_schema import closed, json_parameter, object_of
+from taskcell_engine.ai.json_schema import closed, object_of
 from taskcell_engine.ai.messages import Offer
 from taskcell_engine.ai.sub_nodes import SubRun
 from taskcell_engine.ai.tools import ONE_TEXT, ToolResult, ToolType, offer_of
@@ -14,10 +14,10 @@ from taskcell_engine.ai.validation import conformed
 from taskcell_engine.expressions import js
 from taskcell_engine.http import Network
 from taskcell_engine.http.auth import Auth
-from taskcell_engine.http.encoding import json_or_text
 from taskcell_engine.http.request import Request
 from taskcell_engine.http.response import StatusError
 from taskcell_engine.http.urls import Url
+from taskcell_engine.js_json import json_or_text, json_parameter
 from taskcell_engine.node import Choice, Group, JsonObject, Node, NodeError, NodeRun, Rows, Schema
 from taskcell_engine.nodes import http_request
 from taskcell_engine.nodes.http_request.call import json_fields

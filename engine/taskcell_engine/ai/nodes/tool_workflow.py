@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from taskcell_engine import js_json
 from taskcell_engine.ai import from_ai
 from taskcell_engine.ai.messages import Offer
 from taskcell_engine.ai.nodes.tool_code import ARGUMENT_PARAMETERS, declared_arguments, query_of
@@ -15,11 +16,8 @@ from taskcell_engine.nodes._workflow_inputs import with_workflow_inputs
 from taskcell_engine.nodes.set.fields import TYPED_FIELDS
 
 _CONVERTERS: dict[str, Callable[[js.Value], js.Value]] = {
-    "stringValue": _convert.to_text,
-    "numberValue": _convert.to_number,
-    "booleanValue": _convert.to_boolean,
-    "arrayValue": _convert.to_array,
-    "objectValue": lambda value: _convert.parse_json(value) if isinstance(value, str) else value,
+    **{f"{kind}Value": convert for kind, convert in _convert.BY_TYPE.items()},
+    "objectValue": lambda value: js_json.parse(value) if isinstance(value, str) else value,
 }
 
 

@@ -1,12 +1,13 @@
 """What the node is to do for one item, in terms that all its versions share."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import FORM, JSON, MULTIPART, Upload, parse_json
+from taskcell_engine.grouping import grouped
+from taskcell_engine.http.encoding import FORM, JSON, MULTIPART, Upload
 from taskcell_engine.http.request import Request
+from taskcell_engine.js_json import json_parameter
 from taskcell_engine.node import JsonObject, NodeError, NodeRun
 
 FORM_TYPES = {"form-urlencoded": FORM, "multipart-form-data": MULTIPART}
@@ -45,14 +46,6 @@ def default_headers(response_format: str, body: js.Value, raw: bool) -> JsonObje
     return headers
 
 
-def amount(value: js.Value, name: str) -> int | float:
-    """A count or a duration, which expressions often give as text. Less than none is none."""
-    number = js.to_number(value) if js.truthy(value) else 0
-    if not math.isfinite(number):
-        raise NodeError(f"'{name}' must be a number")
-    return max(number, 0)
-
-
 def named_values(rows: Iterable[JsonObject]) -> list[tuple[str, js.Value]]:
     """The name and JSON value of each row. One whose value is undefined is not sent."""
     return [
@@ -64,25 +57,16 @@ def named_values(rows: Iterable[JsonObject]) -> list[tuple[str, js.Value]]:
 
 def gathered(pairs: Iterable[tuple[str, js.Value]]) -> JsonObject:
     """An object in which a name that comes again makes a list."""
-    lists: dict[str, list[js.Value]] = {}
-    for name, value in pairs:
-        lists.setdefault(name, []).append(value)
     return {
         name: [*(first if isinstance(first, list) else [first]), *rest] if rest else first
-        for name, (first, *rest) in lists.items()
+        for name, (first, *rest) in grouped(pairs).items()
     }
 
 
 def json_value(value: js.Value, name: str) -> js.Value:
-    """A parameter that holds JSON: as text, or as what an expression gave."""
-    if not isinstance(value, str):
-        if value is js.UNDEFINED:
-            raise NodeError(f"'{name}' is undefined, which is not valid JSON")
-        return js.to_json(value)
-    try:
-        return parse_json(value)
-    except ValueError as error:
-        raise NodeError(f"'{name}' is not valid JSON: {error}") from None
+    if value is js.UNDEFINED:
+        raise NodeError(f"'{name}' is undefined, which is not valid JSON")
+    return json_parameter(value, f"'{name}'")
 
 
 def json_fields(value: js.Value, name: str) -> JsonObject:

@@ -10,10 +10,10 @@ from taskcell_engine.http.request import DEFAULT_REDIRECTS, DEFAULT_TIMEOUT_MS, 
 from taskcell_engine.http.urls import Url
 from taskcell_engine.node import JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes import _paths
+from taskcell_engine.nodes._parameters import amount
 from taskcell_engine.nodes.http_request.call import (
     FORM_TYPES,
     Call,
-    amount,
     default_headers,
     gathered,
     json_fields,

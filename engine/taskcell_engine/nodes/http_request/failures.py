@@ -1,8 +1,8 @@
 """The item for a request that failed, with the fields that n8n workflows look for."""
 
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import json_or_text
 from taskcell_engine.http.response import RequestError, StatusError
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes.http_request.call import Call
 from taskcell_engine.nodes.http_request.pagination import PageError

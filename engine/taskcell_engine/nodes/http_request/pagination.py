@@ -6,12 +6,14 @@ from urllib.parse import parse_qsl
 
 from taskcell_engine.expressions import Parameters, js
 from taskcell_engine.http import Network
-from taskcell_engine.http.encoding import MULTIPART, content_type_of, json_or_text, merge_headers
+from taskcell_engine.http.encoding import MULTIPART, content_type_of, merge_headers
 from taskcell_engine.http.request import Request, with_fields
 from taskcell_engine.http.response import Response, StatusError
 from taskcell_engine.http.urls import Url
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import JsonObject, NodeError, NodeRun
-from taskcell_engine.nodes.http_request.call import Call, amount, named_values
+from taskcell_engine.nodes._parameters import amount
+from taskcell_engine.nodes.http_request.call import Call, named_values
 from taskcell_engine.nodes.http_request.results import format_of
 from taskcell_engine.nodes.http_request.schemas import NEXT_URL
 

@@ -3,10 +3,12 @@
 from msgspec.structs import replace
 
 from taskcell import codec
+from taskcell_engine import js_json
 from taskcell_engine.binary import describe
 from taskcell_engine.expressions import js
-from taskcell_engine.http.encoding import JSON, json_or_text, parse_json
+from taskcell_engine.http.encoding import JSON
 from taskcell_engine.http.response import Response
+from taskcell_engine.js_json import json_or_text
 from taskcell_engine.node import Item, JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes.http_request.call import Call
 
@@ -51,7 +53,7 @@ def _json_body(call: Call, response: Response) -> js.Value:
     if not response.text.strip():
         return {} if call.format == "autodetect" or response.content else js.UNDEFINED
     try:
-        body = parse_json(response.text)
+        body = js_json.parse(response.text)
     except ValueError as error:
         if call.never_error and call.format == "autodetect":
             return {}

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping
 from itertools import chain
 
-from taskcell_engine.expressions import is_template
 from taskcell_engine.node import (
     Choice,
     Group,
@@ -14,9 +13,10 @@ from taskcell_engine.node import (
     NodeType,
     Outputs,
     Schema,
+    Selector,
 )
 from taskcell_engine.nodes import _convert, _joins
-from taskcell_engine.nodes._rows import unused
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes.merge import by_fields, clashes, combining, legacy
 
 MAX_INPUTS = 10
@@ -47,17 +47,15 @@ class Merge(NodeType):
     def parameters(self, node: Node) -> Schema:
         if node.version < 2:
             return {**_OTHER_MODES, **legacy.schema(node)}
-        schema = {**_OTHER_MODES, "mode": Choice("append", "combine", "chooseBranch")}
+        schema = {**_OTHER_MODES, "mode": Selector("append", "combine", "chooseBranch")}
         if node.parameters.get("mode") == "combine":
             selector, *ways = _ways_to_combine(node)
-            schema |= {selector: Choice(*ways), "options": _OPTIONS}
+            schema |= {selector: Selector(*ways), "options": _OPTIONS}
         return schema | _mode_schema(node)
 
     def refusals(self, node: Node) -> list[str]:
         if node.version < 2:
             return legacy.refusals(node)
-        if is_template(_mode(node)):
-            return ["the mode cannot be an expression"]
         if _input_count(node) is None:
             return [f"'numberInputs' must be a whole number from 2 to {MAX_INPUTS}"]
         return []

@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from taskcell_engine.expressions import is_template
 from taskcell_engine.node import (
-    Choice,
     Group,
     Item,
     Node,
@@ -13,11 +11,13 @@ from taskcell_engine.node import (
     NodeType,
     Outputs,
     Schema,
+    Selector,
     Verbatim,
 )
 from taskcell_engine.nodes import _convert
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import for_each_item, unused
+from taskcell_engine.nodes._rows import for_each_item
 from taskcell_engine.nodes.set import editing, fields, json_text, legacy, omissions
 
 MAX_DUPLICATES = 1_000_000
@@ -42,7 +42,7 @@ class Set(NodeType):
         if node.version < 3:
             return {**_OTHER_MODES, **legacy.SCHEMA}
         written = node.parameters
-        schema = {**_OTHER_MODES, "mode": Choice("manual", "raw"), "options": _OPTIONS}
+        schema = {**_OTHER_MODES, "mode": Selector("manual", "raw"), "options": _OPTIONS}
         if written.get("mode") == "raw":
             schema["jsonOutput"] = Verbatim(_SAMPLE_JSON)
         else:
@@ -53,8 +53,6 @@ class Set(NodeType):
         return schema | editing.schema(node)
 
     def refusals(self, node: Node) -> list[str]:
-        if is_template(node.parameters.get("mode")):
-            return ["'mode' cannot be an expression"]
         return fields.refusals(node) if node.version >= 3.3 else []
 
     async def execute(self, run: NodeRun) -> Outputs:

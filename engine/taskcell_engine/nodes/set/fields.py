@@ -1,18 +1,19 @@
 """The fields that Set maps by hand, each converted to its type."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
 from taskcell_engine.expressions import is_template, js
+from taskcell_engine.expressions.parameters import Reader
 from taskcell_engine.expressions.templates import Path
 from taskcell_engine.node import Binary, Choice, Group, JsonObject, Node, NodeError, NodeRun, Rows
 from taskcell_engine.nodes import _convert, _paths
 from taskcell_engine.nodes._convert import WrongType
+from taskcell_engine.nodes._parameters import unused
 from taskcell_engine.nodes._questions import Questions
-from taskcell_engine.nodes._rows import Reader, unused
 from taskcell_engine.nodes.set import json_text
 
 TYPED_VALUES = {
@@ -106,7 +107,7 @@ def _typed(kind: str, name: Reader, read: Reader, forgiving: bool, questions: Qu
         value = read(index)
         if type(value) is native:
             return value
-        value = _convert.luxon_as_text(value)
+        value = js.luxon_as_text(value)
         try:
             return js.to_json(_converted(kind, value, questions))
         except WrongType as error:
@@ -118,18 +119,10 @@ def _typed(kind: str, name: Reader, read: Reader, forgiving: bool, questions: Qu
     return read_typed
 
 
-_CONVERTERS: Mapping[str, Callable[[js.Value], js.Value]] = {
-    "string": _convert.to_text,
-    "number": _convert.to_number,
-    "boolean": _convert.to_boolean,
-    "array": _convert.to_array,
-}
-
-
 def _converted(kind: str, value: js.Value, questions: Questions) -> js.Value:
     if js.is_nullish(value):
         return _missing_text(value, questions.run.version) if kind == "string" else None
-    if convert := _CONVERTERS.get(kind):
+    if convert := _convert.BY_TYPE.get(kind):
         return convert(value)
     if kind == "object":
         return _convert.to_object(questions, value)

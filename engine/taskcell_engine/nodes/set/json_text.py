@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from taskcell_engine import js_json
 from taskcell_engine.expressions import Parameters, is_template, js
 from taskcell_engine.node import JsonObject, NodeError, NodeRun
 from taskcell_engine.nodes import _convert, _paths
@@ -53,7 +54,7 @@ def parse_object(questions: Questions, value: js.Value) -> JsonObject:
     parsed = value
     if isinstance(value, str):
         try:
-            parsed = _convert.parse_json(value)
+            parsed = js_json.parse(value)
         except ValueError as error:
             parsed = questions.ask(("repair", value))
             if parsed is None:

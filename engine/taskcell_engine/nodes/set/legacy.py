@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Group, Item, JsonObject, NodeError, NodeRun, Rows
-from taskcell_engine.nodes import _convert, _paths
+from taskcell_engine.nodes import _paths
 from taskcell_engine.nodes._questions import Questions
 from taskcell_engine.nodes._rows import for_each_item
 from taskcell_engine.nodes.set import omissions
@@ -69,7 +69,7 @@ def _build(settings: JsonObject, questions: Questions) -> Callable[[int], Item]:
 
 
 def _as_it_is(value: js.Value) -> js.Value:
-    return value if value is js.UNDEFINED else js.to_json(_convert.luxon_as_text(value))
+    return value if value is js.UNDEFINED else js.to_json(js.luxon_as_text(value))
 
 
 def _numeric(value: js.Value) -> js.Value:
