@@ -4,22 +4,18 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
 from taskcell import InvalidInput
-from taskcell_cli.options import broker_option
+from taskcell_cli.options import broker_option, limit_option, together
 from taskcell_engine.errors import WorkflowError
 from taskcell_engine.services import RunLimits, Services
 from taskcell_engine.workflow import Workflow
 
 if TYPE_CHECKING:
     from taskcell_engine.http import Network
-
-Command = TypeVar("Command", bound=Callable[..., object])
-
-DEFAULT_PORT = 5678
 
 
 @dataclass(frozen=True)
@@ -57,14 +53,9 @@ class EngineOptions:
             env=dict(map(_variable, self.env)),
             find_workflow=find_workflow,
             limits=RunLimits(self.max_node_runs, self.max_items, self.max_depth, self.timeout),
-            public_url=self.public_url or f"http://127.0.0.1:{DEFAULT_PORT}",
+            public_url=self.public_url or Services.public_url,
             extras=extras,
         )
-
-
-def limit_option(flag: str, default: int, text: str) -> Callable[[Command], Command]:
-    kind = click.IntRange(min=1)
-    return click.option(flag, metavar="N", type=kind, default=default, show_default=True, help=text)
 
 
 def _variable(option: str) -> tuple[str, str]:
@@ -80,50 +71,42 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
     return url and url.rstrip("/")
 
 
-def engine_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
-        click.option(
-            "--env",
-            metavar="NAME[=VALUE]",
-            multiple=True,
-            help="Let $env show this variable. Repeatable.",
-        ),
-        click.option(
-            "--allow-host",
-            "allow_hosts",
-            metavar="HOST",
-            multiple=True,
-            help="Let HTTP requests reach this private or loopback host. Repeatable.",
-        ),
-        click.option(
-            "--credentials",
-            metavar="FILE",
-            type=click.Path(path_type=Path),
-            help="n8n's decrypted credentials.",
-        ),
-        click.option(
-            "--public-url",
-            metavar="URL",
-            envvar="TASKCELL_PUBLIC_URL",
-            show_envvar=True,
-            callback=_base_url,
-            help="Where callers reach `taskcell serve`, for webhook and resume URLs.",
-        ),
-        click.option(
-            "--timeout",
-            metavar="SECONDS",
-            type=click.FloatRange(min=0, min_open=True),
-            help="Cancel an execution after this long.",
-        ),
-        limit_option("--max-node-runs", RunLimits.node_runs, "Stop after this many runs of nodes."),
-        limit_option(
-            "--max-items", RunLimits.items, "Stop once nodes have put out this many items."
-        ),
-        limit_option(
-            "--max-depth", RunLimits.sub_workflow_depth, "How deep sub-workflows may nest."
-        ),
-        broker_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+engine_options = together(
+    click.option(
+        "--env",
+        metavar="NAME[=VALUE]",
+        multiple=True,
+        help="Let $env show this variable. Repeatable.",
+    ),
+    click.option(
+        "--allow-host",
+        "allow_hosts",
+        metavar="HOST",
+        multiple=True,
+        help="Let HTTP requests reach this private or loopback host. Repeatable.",
+    ),
+    click.option(
+        "--credentials",
+        metavar="FILE",
+        type=click.Path(path_type=Path),
+        help="n8n's decrypted credentials.",
+    ),
+    click.option(
+        "--public-url",
+        metavar="URL",
+        envvar="TASKCELL_PUBLIC_URL",
+        show_envvar=True,
+        callback=_base_url,
+        help="Where callers reach `taskcell serve`, for webhook and resume URLs.",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
+        help="Cancel an execution after this long.",
+    ),
+    limit_option("--max-node-runs", RunLimits.node_runs, "Stop after this many runs of nodes."),
+    limit_option("--max-items", RunLimits.items, "Stop once nodes have put out this many items."),
+    limit_option("--max-depth", RunLimits.sub_workflow_depth, "How deep sub-workflows may nest."),
+    broker_option,
+)

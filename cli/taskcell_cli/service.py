@@ -4,16 +4,14 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 import click
 
 from taskcell_cli.json_log import log
+from taskcell_cli.options import together
 
-F = TypeVar("F", bound=Callable[..., object])
-
-_OPTIONS = (
+runner_options = together(
     click.option(
         "--slots",
         type=click.IntRange(1, 100_000),
@@ -33,7 +31,7 @@ _OPTIONS = (
         help="The folder that holds the npm packages that tenants are allowed.",
     ),
 )
-_LIFETIME_OPTIONS = (
+lifetime_options = together(
     click.option(
         "--drain-seconds",
         type=click.FloatRange(0),
@@ -49,20 +47,6 @@ _LIFETIME_OPTIONS = (
         help="debug adds a line for every task.",
     ),
 )
-
-
-def lifetime_options(command: F) -> F:
-    for option in reversed(_LIFETIME_OPTIONS):
-        command = option(command)
-    return command
-
-
-def service_options(command: F) -> F:
-    """For a command that has a runner."""
-    command = lifetime_options(command)
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 class StopSignals:

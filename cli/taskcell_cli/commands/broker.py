@@ -22,7 +22,8 @@ from taskcell_broker.server import Server
 from taskcell_broker.task_log import log_task
 from taskcell_cli.embedded import embed
 from taskcell_cli.json_log import log, log_json_lines
-from taskcell_cli.service import StopSignals, service_options
+from taskcell_cli.options import DEFAULT_BROKER
+from taskcell_cli.service import StopSignals, lifetime_options, runner_options
 from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.capacity import allow_many_descriptors
 from taskcell_runner.runner import Runner, RunnerSettings
@@ -48,7 +49,7 @@ class _Options:
 
 
 @click.command("broker")
-@click.option("--listen", metavar="ADDR", default="127.0.0.1:7411", show_default=True)
+@click.option("--listen", metavar="ADDR", default=DEFAULT_BROKER, show_default=True)
 @click.option("--config", type=_FILE, help="The tenants file. SIGHUP reloads it.")
 @click.option("--tls-cert", type=_FILE, help="The broker's certificate chain, in PEM.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
@@ -56,7 +57,8 @@ class _Options:
 @click.option("--behind-tls-proxy", is_flag=True, help="Allow clear text beyond loopback.")
 @click.option("--metrics", metavar="ADDR", help="Serve Prometheus metrics here, with no token.")
 @click.option("--runner/--no-runner", default=True, help="Run tasks here too.  [default: yes]")
-@service_options
+@runner_options
+@lifetime_options
 def command(**given: Any) -> None:
     """Serve gRPC clients and runners.
 

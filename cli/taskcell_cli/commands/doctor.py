@@ -61,7 +61,8 @@ async def _prove() -> tuple[Table, bool]:
         with denials.canaries() as targets:
             for name, attempt in denials.ATTEMPTS.items():
                 answers = [
-                    await denials.try_in_cell(runner, attempt, x, targets) for x in languages
+                    await denials.try_in_cell(runner, attempt, language, targets)
+                    for language in languages
                 ]
                 all_denied &= all(answer in denials.REFUSALS for answer in answers)
                 table.add_row(name, *map(_denial, answers))

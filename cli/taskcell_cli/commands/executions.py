@@ -14,9 +14,9 @@ from taskcell import InvalidInput
 from taskcell_cli import conclusion, saved_views
 from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
+from taskcell_cli.options import db_option, together
 from taskcell_cli.progress import Progress, tell
 from taskcell_cli.retention_options import COUNT, retention_options
-from taskcell_cli.store_options import db_option
 from taskcell_cli.terminal import print_json
 from taskcell_cli.workflow_files import load_items, workflows_option
 from taskcell_engine.durable import Accepted, Executor, Retention, Saved, WrongStatus, load
@@ -151,12 +151,15 @@ class _Going(EngineOptions):
     db: str | None
 
 
-def _going_options(function: Callable[..., None]) -> Callable[..., None]:
-    detach = click.option("--detach", is_flag=True, help="Queue it for a server, and return.")
-    own = (_id_argument, detach, conclusion.run_json_option, conclusion.html_option)
-    for option in reversed((*own, workflows_option, db_option, engine_options)):
-        function = option(function)
-    return function
+_going_options = together(
+    _id_argument,
+    click.option("--detach", is_flag=True, help="Queue it for a server, and return."),
+    conclusion.run_json_option,
+    conclusion.html_option,
+    workflows_option,
+    db_option,
+    engine_options,
+)
 
 
 @command.command()

@@ -12,8 +12,8 @@ from taskcell import TaskcellError
 from taskcell_cli import conclusion
 from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.exits import Exit
+from taskcell_cli.options import db_option
 from taskcell_cli.progress import Progress, tell
-from taskcell_cli.store_options import db_option
 from taskcell_cli.terminal import print_json
 from taskcell_cli.tuning import collect_seldom, loading
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option

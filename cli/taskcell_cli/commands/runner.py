@@ -11,7 +11,7 @@ import uvloop
 from taskcell.endpoint import Endpoint
 from taskcell_broker.config import Ceilings
 from taskcell_cli.json_log import log, log_json_lines
-from taskcell_cli.service import StopSignals, service_options
+from taskcell_cli.service import StopSignals, lifetime_options, runner_options
 from taskcell_cli.tuning import keep_freed_buffers
 from taskcell_runner.link import Link
 from taskcell_runner.runner import Runner, RunnerSettings
@@ -19,7 +19,8 @@ from taskcell_runner.runner import Runner, RunnerSettings
 
 @click.command("runner")
 @click.option("--broker", metavar="ADDR", envvar="TASKCELL_BROKER", show_envvar=True, required=True)
-@service_options
+@runner_options
+@lifetime_options
 def command(
     broker: str,
     slots: int | None,

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import uvloop
 
 from taskcell import TaskcellError
-from taskcell_cli.engine_options import DEFAULT_PORT, EngineOptions, engine_options, limit_option
+from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.json_log import log, log_json_lines
+from taskcell_cli.options import db_option, limit_option
 from taskcell_cli.retention_options import retention_options
 from taskcell_cli.service import StopSignals, lifetime_options
-from taskcell_cli.store_options import db_option
 from taskcell_cli.tuning import tune_process
 from taskcell_engine.queue import require_postgresql
 from taskcell_engine.server.hosting import Settings, hosting
@@ -27,6 +28,7 @@ from taskcell_engine.services import Services
 from taskcell_engine.store import Retention, Store
 
 _MIB = 2**20
+_PORT = urlsplit(Services.public_url).port
 _ANY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -51,7 +53,7 @@ class _Options(EngineOptions):
     "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=_PORT, show_default=True)
 @db_option
 @click.option("--queue", is_flag=True, help="Leave executing to `taskcell worker`.")
 @limit_option("--concurrency", Settings.concurrency, "Refuse calls while this many executions run.")

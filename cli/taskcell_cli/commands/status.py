@@ -15,6 +15,7 @@ from taskcell.messages import LANGUAGE_NAMES
 from taskcell.transport import authorization, error_of, open_channel
 from taskcell.v1.broker_pb2 import GetStatusRequest, GetStatusResponse
 from taskcell.v1.broker_pb2_grpc import BrokerServiceStub
+from taskcell_cli.options import DEFAULT_BROKER
 from taskcell_cli.terminal import harmless
 
 _REFRESH_SECONDS = 1
@@ -23,11 +24,7 @@ _ANSWER_SECONDS = 10
 
 @click.command("status")
 @click.option(
-    "--broker",
-    metavar="ADDR",
-    envvar="TASKCELL_BROKER",
-    default="127.0.0.1:7411",
-    show_default=True,
+    "--broker", metavar="ADDR", envvar="TASKCELL_BROKER", default=DEFAULT_BROKER, show_default=True
 )
 @click.option("--once", is_flag=True, help="Print it once, as it does when not on a terminal.")
 @click.option("--json", "as_json", is_flag=True, help="Print it once, as JSON.")

@@ -7,10 +7,10 @@ from typing import Any
 import click
 import uvloop
 
-from taskcell_cli.engine_options import EngineOptions, engine_options, limit_option
+from taskcell_cli.engine_options import EngineOptions, engine_options
 from taskcell_cli.json_log import log, log_json_lines
+from taskcell_cli.options import db_option, limit_option
 from taskcell_cli.service import StopSignals, lifetime_options
-from taskcell_cli.store_options import db_option
 from taskcell_cli.tuning import tune_process
 from taskcell_engine.queue import require_postgresql
 from taskcell_engine.store import Store
