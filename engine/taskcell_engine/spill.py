@@ -5,10 +5,10 @@ Their items stay in the state, with their links, and read their `json` back if a
 
 import asyncio
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +16,7 @@ import msgspec
 from taskcell.home import home
 from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item, JsonObject
-from taskcell_engine.state import ExecutionData, RunRecord, Step
+from taskcell_engine.state import RunRecord, Step
 from taskcell_engine.surroundings import Scene
 
 # As JSON: how much an execution holds before it spills any, and the least that is worth a file.
@@ -68,6 +68,13 @@ class Spiller(Hooks):
 
     def __init__(self) -> None:
         self._large: list[_Output] = []
+        self._running: dict[str, Scene] = {}
+
+    async def execution_started(self, scene: Scene) -> None:
+        self._running[scene.execution.id] = scene
+
+    async def execution_finished(self, scene: Scene) -> None:
+        self._running.pop(scene.execution.id, None)
 
     async def node_finished(self, scene: Scene, step: Step, record: RunRecord) -> None:
         execution = scene.execution
@@ -82,7 +89,7 @@ class Spiller(Hooks):
         ]
         self._large += sized
         if sized and sum(output.size for output in self._large) > HELD_BYTES:
-            in_use = _in_use(record, execution.data.execution_data)
+            in_use = _in_use(record, self._running.values())
             large, self._large, unused = self._large, [], list[_Output]()
             for output in large:
                 is_in_use = any(id(item.json) in in_use for item in _samples(output.items))
@@ -91,14 +98,24 @@ class Spiller(Hooks):
                 await _spill(scene, unused)
 
 
-def _in_use(record: RunRecord, todo: ExecutionData) -> set[int]:
-    """The identity of each `json` that a node has yet to read, or has just given."""
-    steps = [*todo.stack, *(step for queue in todo.waiting.values() for step in queue)]
-    lists = [items for step in steps for items in step.data.main]
-    lists += (items for held in todo.held_items.values() for items in held.values())
+def _in_use(record: RunRecord, scenes: Iterable[Scene]) -> set[int]:
+    """The identity of each `json` that has yet to be read, or that a node has just given."""
+    lists = [items for scene in scenes for items in _yet_to_be_read(scene)]
     lists += record.data.main if record.data else ()
     distinct = {id(items): items for items in lists if items}.values()
     return {id(item.json) for items in distinct for item in items}
+
+
+def _yet_to_be_read(scene: Scene) -> Iterator[list[Item] | None]:
+    state = scene.execution.data
+    todo = state.execution_data
+    for step in chain(todo.stack, *todo.waiting.values()):
+        yield from step.data.main
+    for held in todo.held_items.values():
+        yield from held.values()
+    # What a sub-workflow returns is traced back to its first run.
+    if scene.depth and (runs := next(iter(state.result_data.run_data.values()), None)):
+        yield runs[0].output(0)
 
 
 async def _spill(scene: Scene, outputs: Sequence[_Output]) -> None:

@@ -1,15 +1,16 @@
 """Runs whose data has left memory read, save and report as if it had not."""
 
 import asyncio
+import gc
 import json
 import sys
+import weakref
 
 import pytest
 
-from taskcell_engine import spill
+from taskcell_engine import compression, spill
 from taskcell_engine.hooks import Hooks
 from taskcell_engine.items import Item
-from taskcell_engine.picture.page import render_page
 from taskcell_engine.report import run_json
 from tests.durable.world import start, stored
 from tests.engine.flows import Flow
@@ -91,19 +92,18 @@ def test_what_nodes_only_passed_on_is_written_once(monkeypatch, tmp_path):
     assert [*map(id, ran.json("A"))] == [*map(id, ran.json("B"))]
 
 
-def test_a_sub_workflow_may_spill_what_its_caller_has_yet_to_read(monkeypatch, tmp_path):
-    called = Flow().add("Own", "set", 3.4).add("More", "set", 3.4)
-    flow = Flow(ROWS).add("A", "noOp")
-    flow.add(
-        "Call", "executeWorkflow", source="parameter", workflowJson=json.dumps(called.document)
-    )
-    flow.add("Sibling", "limit", after="A", maxItems=2)
+def test_nothing_is_read_back_for_a_sub_workflow_or_its_caller(monkeypatch, tmp_path):
+    called = json.dumps(Flow().add("Own", "set", 3.4).add("More", "set", 3.4).document)
+    flow = Flow(ROWS).add("A", "noOp").add("B", "set", 3.4)
+    flow.add("Call", "executeWorkflow", source="parameter", workflowJson=called)
+    flow.add("Sibling", "set", 3.4, after="A")
     expected = outputs(flow.run())
     spill_everything(monkeypatch, tmp_path)
-    ran = flow.run()
-    assert "A" in spilled(ran.scene)
+    with monkeypatch.context() as unreadable:
+        unreadable.delattr(compression, "decompress")
+        ran = flow.run()
+    assert spilled(ran.scene) == {"A", "B", "Call"}
     assert outputs(ran) == expected
-    assert render_page(ran.scene.workflow, ran.execution)
 
 
 def test_a_saved_execution_lets_go_of_the_data(broker_env, local, monkeypatch, tmp_path):
@@ -122,3 +122,22 @@ def test_a_saved_execution_lets_go_of_the_data(broker_env, local, monkeypatch, t
     local.trail = watch = Watch()
     asyncio.run(main())
     assert watch.holders == 0
+
+
+def test_a_finished_run_is_freed_without_the_collector():
+    """A server seldom collects, so a cycle would keep all of an execution's items."""
+    called = json.dumps(Flow().document)
+    flow = Flow(ROWS).add("Call", "executeWorkflow", source="parameter", workflowJson=called)
+    fields = {"values": [{"field1": "n", "field2": "n"}]}
+    flow.add("Compare", "compareDatasets", 2.3, after=["Start", "Call"], mergeByFields=fields)
+
+    async def main():
+        ran = await flow.run_async()
+        assert ran.json(output=1) == ROWS
+        return weakref.ref(ran.scene)
+
+    gc.disable()
+    try:
+        assert asyncio.run(main())() is None
+    finally:
+        gc.enable()

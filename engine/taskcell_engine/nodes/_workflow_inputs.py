@@ -1,6 +1,7 @@
 """The Workflow Inputs of Execute Workflow: typed fields that are set on the items it sends."""
 
 from collections.abc import Callable
+from functools import partial
 
 from taskcell_engine.expressions import js
 from taskcell_engine.node import Item, NodeError, NodeRun
@@ -25,7 +26,7 @@ class _Mapper:
         self._strict = not run.param("workflowInputs.attemptToConvertTypes")
         self._converters: dict[str, Callable[[js.Value], js.Value]] = {
             **_convert.BY_TYPE,
-            "object": lambda value: _convert.to_object(self.questions, value),
+            "object": partial(_convert.to_object, self.questions),
         }
         if run.version < 1.4 and not run.param("workflowInputs.convertFieldsToString"):
             del self._converters["string"]

@@ -52,6 +52,7 @@ class CompareDatasets(NodeType):
 
     async def execute(self, run: NodeRun) -> Outputs:
         comparison = _Comparison(run)
+        resolve = comparison.resolver(run.param("resolve"))
         inputs = [[item for item in items if item.json] for items in run.inputs]
         for side, items in enumerate(inputs):
             if items and run.version < 2.2:
@@ -63,7 +64,7 @@ class CompareDatasets(NodeType):
             twin = None
             for partner in partners:
                 if not comparison.is_same(item.json, partner.json):
-                    different.append(comparison.resolve(item, partner))
+                    different.append(resolve(item, partner))
                 elif twin is None:
                     twin = partner
             if twin is not None:
@@ -91,7 +92,6 @@ class _Comparison:
             raise NodeError(f"The field to skip '{dotted[0]}' has a dot, but dot notation is off")
         self._sides = ("inputA", "inputB") if run.version >= 2 else ("input1", "input2")
         self.shows_twin = bool(fuzzy) and run.param("resolve") == "preferInput2"
-        self.resolve = self._resolver(run.param("resolve"))
 
     def is_same(self, one: JsonObject, other: JsonObject) -> bool:
         """A fuzzy comparison overlooks the fields that only the second item has."""
@@ -101,7 +101,7 @@ class _Comparison:
             return _equality.equal(one, other)
         return all(self._equal(value, other.get(key, js.UNDEFINED)) for key, value in one.items())
 
-    def _resolver(self, resolution: str) -> Callable[[Item, Item], Item]:
+    def resolver(self, resolution: str) -> Callable[[Item, Item], Item]:
         match resolution:
             case "preferInput1":
                 return lambda one, other: one
