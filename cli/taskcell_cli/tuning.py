@@ -5,11 +5,13 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_TRIM_SECONDS = 2
+_CHORE_SECONDS = 2
+_REST_PER_WORK = 50
 
 
 @contextmanager
@@ -30,13 +32,7 @@ def keep_freed_buffers() -> None:
         return
     libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     libc.mallopt(_M_TRIM_THRESHOLD, 96 << 20)
-
-    def trim_now_and_then() -> None:
-        while True:
-            time.sleep(_TRIM_SECONDS)
-            libc.malloc_trim(0)
-
-    threading.Thread(target=trim_now_and_then, name="trim", daemon=True).start()
+    _now_and_then(partial(libc.malloc_trim, 0))
 
 
 def collect_seldom() -> None:
@@ -49,8 +45,22 @@ def tune_process() -> None:
     from taskcell_runner.capacity import allow_many_descriptors
 
     collect_seldom()
+    # An error's traceback is a cycle, which would hold a failed execution's items till then.
+    _now_and_then(gc.collect)
     keep_freed_buffers()
     # After each system call, the event loop waits this long for a thread that runs a heavy node.
     sys.setswitchinterval(0.0005)
     # Each execution may hold a caller's connection and one of its own.
     allow_many_descriptors()
+
+
+def _now_and_then(chore: Callable[[], object]) -> None:
+    def repeat() -> None:
+        pause: float = _CHORE_SECONDS
+        while True:
+            time.sleep(pause)
+            began = time.thread_time()
+            chore()
+            pause = max(_CHORE_SECONDS, (time.thread_time() - began) * _REST_PER_WORK)
+
+    threading.Thread(target=repeat, name="chore", daemon=True).start()

@@ -6,8 +6,10 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
+from tests.engine.flows import tagged
 from tests.server.hosts import (
     BY_NODE,
     CALL_OURSELVES,
@@ -207,3 +209,14 @@ def test_a_pipe_or_a_hidden_file_in_the_folder_does_no_harm(host):
     os.mkfifo(host.folder / "pipe.json")
     assert eventually(lambda: host.refusal("pipe.json")) == "is not a regular file"
     assert host.refusal(".hidden.json") is None
+
+
+def test_failed_executions_do_not_stay_in_memory(tmp_path):
+    failing = hook("fail", **LAST_NODE).add("Set", "set", 3.4, **tagged(n="no number"))
+    with Host(save_all(tmp_path / "flows", {"fail": failing}), tmp_path / "home") as host:
+        server, size, calls = psutil.Process(host.process.pid), 10 << 20, 20
+        assert host.call("fail", {}).status == 500
+        before = server.memory_info().rss
+        for _ in range(calls):
+            assert host.call("fail", {"text": "x" * size}).status == 500
+        eventually(lambda: server.memory_info().rss - before < size * calls / 4, seconds=15)
