@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CHORE_SECONDS = 2
 _REST_PER_WORK = 50
 
@@ -32,6 +32,7 @@ def keep_freed_buffers() -> None:
         return
     libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     libc.mallopt(_M_TRIM_THRESHOLD, 96 << 20)
+    libc.mallopt(_M_ARENA_MAX, 1)  # `malloc_trim` would leave the top of each further arena
     _now_and_then(partial(libc.malloc_trim, 0))
 
 

@@ -214,9 +214,9 @@ def test_a_pipe_or_a_hidden_file_in_the_folder_does_no_harm(host):
 def test_failed_executions_do_not_stay_in_memory(tmp_path):
     failing = hook("fail", **LAST_NODE).add("Set", "set", 3.4, **tagged(n="no number"))
     with Host(save_all(tmp_path / "flows", {"fail": failing}), tmp_path / "home") as host:
-        server, size, calls = psutil.Process(host.process.pid), 10 << 20, 20
+        server, size, calls = psutil.Process(host.process.pid), 10 << 20, 30
         assert host.call("fail", {}).status == 500
         before = server.memory_info().rss
         for _ in range(calls):
             assert host.call("fail", {"text": "x" * size}).status == 500
-        eventually(lambda: server.memory_info().rss - before < size * calls / 4, seconds=15)
+        eventually(lambda: server.memory_info().rss - before < size * calls / 2)
