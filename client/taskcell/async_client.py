@@ -43,7 +43,7 @@ class AsyncClient:
         self._retry_seconds = retry_seconds
         self._private: PrivateBroker | None = None
         self._session: Session | None = None
-        self._receivers: set[asyncio.Task[None]] = set()
+        self._sessions: dict[asyncio.Task[None], Session] = {}  # by receiver
         self._closed = False
 
     def register(self, name: str, function: Callable[..., object]) -> None:
@@ -95,10 +95,7 @@ class AsyncClient:
     async def close(self) -> None:
         """Cancel unfinished tasks, and stop the private broker if there is one."""
         self._closed = True
-        await asyncio.sleep(0)  # a receiver cancelled before it starts would fail none of its tasks
-        for receiver in self._receivers:
-            receiver.cancel()
-        await asyncio.gather(*self._receivers, return_exceptions=True)
+        await asyncio.gather(*(session.hang_up() for session in self._sessions.values()))
         if self._private:
             await self._private.close()
 
@@ -124,8 +121,8 @@ class AsyncClient:
         self._check_open()
         if not (self._session and self._session.takes_tasks):
             self._session = Session(endpoint)
-            self._receivers.add(self._session.receiver)
-            self._session.receiver.add_done_callback(self._receivers.discard)
+            self._sessions[self._session.receiver] = self._session
+            self._session.receiver.add_done_callback(self._sessions.pop)
         return self._session
 
     async def _endpoint(self) -> Endpoint:

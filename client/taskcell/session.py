@@ -26,6 +26,8 @@ from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, Tas
 
 _METHOD = "/taskcell.v1.BrokerService/Session"
 _LARGE_BYTES = 16 << 20
+_HANG_UP_SECONDS = 1
+_CLOSED = "the connection to the broker was closed"
 _PROBE_SECONDS = 5
 _STATUS_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
@@ -48,7 +50,7 @@ class Session:
         self._pending: dict[int, _Pending] = {}
         self._ids = itertools.count(1)
         self.receiver = asyncio.create_task(self._receive())
-        """Lasts as long as the stream. Cancel it to hang up."""
+        """Lasts as long as the stream."""
 
     async def run(self, code: str, items: bytes, options: Options) -> Result:
         task_id, on_log = next(self._ids), options.get("on_log")
@@ -68,8 +70,21 @@ class Session:
             if not (self.takes_tasks or self._pending):
                 self._outbox.close()
 
+    async def hang_up(self) -> None:
+        """Let the broker end the stream: gRPC ends a cancelled one later, on a loop long closed."""
+        self.takes_tasks = False
+        for task_id in self._pending:
+            self._fail(task_id, BrokerUnavailable(_CLOSED))
+        if not self._pending:
+            self._outbox.close()
+        try:
+            await asyncio.wait([self.receiver], timeout=_HANG_UP_SECONDS)
+        finally:
+            self.receiver.cancel()
+        await asyncio.wait([self.receiver])
+
     async def _receive(self) -> None:
-        reason: TaskcellError = BrokerUnavailable("the connection to the broker was closed")
+        reason: TaskcellError = BrokerUnavailable(_CLOSED)
         stream: grpc.aio.StreamStreamMultiCallable[bytes, SessionResponse]
         stream = self._channel.stream_stream(_METHOD, None, SessionResponse.FromString)
         try:
