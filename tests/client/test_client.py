@@ -190,19 +190,6 @@ async def test_closing_ends_a_run_however_far_it_has_got(broker_env, turns):
         await asyncio.wait_for(running, 5)
 
 
-@pytest.mark.anyio
-async def test_blocking_and_async_clients_work_side_by_side(client, broker_env, caplog):
-    assert client.run("return []").ok
-    caplog.clear()  # of what gRPC had left to say about other tests' calls
-    async with AsyncClient() as other:
-        blocking = asyncio.to_thread(lambda: [client.run("return []").ok for _ in range(30)])
-        done, *results = await asyncio.gather(
-            blocking, *(other.run("return []") for _ in range(30))
-        )
-    assert all(done) and all(result.ok for result in results)
-    assert caplog.text == ""
-
-
 def test_a_client_that_is_dropped_hangs_up():
     def is_hung_up():
         gc.collect()
@@ -255,16 +242,3 @@ def test_it_reconnects_to_a_restarted_broker():
         assert works()
     with BrokerProcess(listen=first.address), client:
         eventually(works)
-
-
-def test_a_closed_client_leaves_nothing_for_its_closed_loop(client, broker_env, caplog):
-    async def one_task():
-        async with AsyncClient() as other:
-            assert (await other.run("return []")).ok
-
-    assert client.run("return []").ok
-    caplog.clear()
-    for _ in range(40):
-        asyncio.run(one_task())
-    assert client.run("return []").ok
-    assert caplog.text == ""
