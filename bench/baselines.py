@@ -39,11 +39,12 @@ def bare_forks_per_second() -> float:
 
     confinement = Confinement(marshal.loads(sys.stdin.buffer.read()))
     cell.preload([])
+    confinement.apply_to_fork_server()
     channel, stderr = os.pipe()
     began, count = time.perf_counter(), 2000
     for _ in range(count):
         if not (pid := os.fork()):
-            confinement.apply(channel, stderr)
+            confinement.apply_to_cell(channel, stderr)
             os._exit(0)
         assert os.waitpid(pid, 0)[1] == 0
     return count / (time.perf_counter() - began)

@@ -56,6 +56,8 @@ class Scheduler:
         self._enter(ticket, State.QUEUED, now)
 
     def decide(self, now: float) -> Decision | None:
+        if not self._backlog:
+            return None
         is_neediest = True
         for share in sorted(self._backlog, key=lambda share: share.used(now)):
             passed_over = False

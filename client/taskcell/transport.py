@@ -91,8 +91,11 @@ class Outbox:
                 yield self._take_batch()
                 continue
             self._changed.clear()
+            if not with_heartbeats:
+                await self._changed.wait()
+                continue
             try:
-                async with asyncio.timeout(_HEARTBEAT_SECONDS if with_heartbeats else None):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     await self._changed.wait()
             except TimeoutError:
                 yield b""

@@ -40,6 +40,6 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def allow_many_descriptors() -> None:
-    """Each cell takes four and each connection one, and the usual soft limit is 1,024."""
+    """Each cell takes up to five and each connection one, and the usual soft limit is 1,024."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

@@ -12,7 +12,13 @@ from taskcell.v1.runner_pb2 import Assign, RunnerEvent
 from taskcell_runner import frames
 from taskcell_runner.cell import Cell
 from taskcell_runner.frames import BadFrame, Frame, FrameTooLarge
-from taskcell_runner.inside.wire import MAX_ERROR_BYTES, MAX_OPEN_CALLS, FromCell, ToCell
+from taskcell_runner.inside.wire import (
+    MAX_COMPILED_BYTES,
+    MAX_ERROR_BYTES,
+    MAX_OPEN_CALLS,
+    FromCell,
+    ToCell,
+)
 from taskcell_runner.limits import exceeded
 
 _MODES = {pb.MODE_ALL_ITEMS: "allItems", pb.MODE_EACH_ITEM: "eachItem", pb.MODE_VALUE: "value"}
@@ -34,6 +40,8 @@ class Conversation:
         self._loop = asyncio.get_running_loop()
         self.ending: asyncio.Future[Frame | pb.Result] = self._loop.create_future()
         self.logs: list[str] = []
+        self.newly_compiled = b""
+        self._awaits_compiled = self._has_heard = False
         self._cell, self._assign, self._report = cell, assign, report
         self._limits = limits = assign.task.limits
         self._log_bytes_left = limits.log_bytes
@@ -43,17 +51,20 @@ class Conversation:
         self._alarms_left = MAX_OPEN_CALLS
         self._alarm: asyncio.TimerHandle | None = None
 
-    def open(self, *, language_layer: bool) -> None:
+    def open(self, compiled: bytes, *, language_layer: bool) -> None:
         task = self._assign.task
+        self._awaits_compiled = task.language == pb.LANGUAGE_PYTHON and not compiled
         settings = {
             "mode": _MODES[task.mode],
             "continueOnError": task.continue_on_error,
             "packages": {name: str(path) for name, path in self._cell.recipe.packages.items()},
             "languageLayer": language_layer,
+            "isCompiled": bool(compiled),
         }
         self._cell.send(
             (
                 *frames.encode(ToCell.SETTINGS, msgspec.json.encode(settings)),
+                *(frames.encode(ToCell.COMPILED, compiled) if compiled else ()),
                 *frames.encode(ToCell.CODE, task.code.encode()),
                 *frames.encode(ToCell.CONTEXT, task.context),
                 *frames.encode(ToCell.ITEMS, task.items),
@@ -96,6 +107,8 @@ class Conversation:
                 return MAX_ERROR_BYTES
             case FromCell.ALARM:
                 return 0 if self._alarms_left else None
+            case FromCell.COMPILED:
+                return MAX_COMPILED_BYTES if self._awaits_compiled else None
             case FromCell.READY:
                 return None
 
@@ -107,8 +120,13 @@ class Conversation:
                 self._call(frame)
             case FromCell.ALARM:
                 self._set_alarm(frame.number / 1000)
+            case FromCell.COMPILED:
+                self._awaits_compiled = False
+                # If compiling printed a warning, it has to be printed at every run.
+                self.newly_compiled = b"" if self._has_heard else frame.payload
             case _:
                 self.close(frame)
+        self._has_heard = True
 
     def on_violation(self, violation: BadFrame) -> None:
         if isinstance(violation, FrameTooLarge) and violation.kind in _LIMIT_OF:

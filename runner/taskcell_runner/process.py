@@ -8,7 +8,8 @@ import resource
 import signal
 import struct
 import time
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import psutil
@@ -47,6 +48,7 @@ class Process:
         self.pid = pid
         self._pidfd = os.pidfd_open(pid)
         self._status = os.open(f"/proc/{pid}/status", os.O_RDONLY)
+        self._clear_refs: int | None = None
         self._has_exited = False
 
     def cpu_seconds(self) -> float:
@@ -68,8 +70,12 @@ class Process:
         return Footprint(size << 10, peak << 10, data << 10, owned << 10, threads)
 
     def forget_peak(self) -> None:
-        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/clear_refs", "wb", 0) as control:
-            control.write(b"5")
+        if self._has_exited:
+            return
+        with contextlib.suppress(OSError):
+            if self._clear_refs is None:
+                self._clear_refs = os.open(f"/proc/{self.pid}/clear_refs", os.O_WRONLY)
+            os.write(self._clear_refs, b"5")
 
     def limit_memory(self, *, data: int, address_space: int) -> None:
         for kind, limit in ((resource.RLIMIT_DATA, data), (resource.RLIMIT_AS, address_space)):
@@ -77,11 +83,18 @@ class Process:
 
     def give_way(self, gives_way: bool) -> None:
         """While it does, it preempts nobody, and from Linux 6.12 whoever wakes preempts it."""
-        policy, slice_ns = (os.SCHED_BATCH, _LONG_SLICE_NS) if gives_way else (os.SCHED_OTHER, 0)
         with contextlib.suppress(OSError):
-            nice = os.getpriority(os.PRIO_PROCESS, self.pid)
-            attributes = _SCHED_ATTR.pack(_SCHED_ATTR.size, policy, 0, nice, 0, slice_ns, 0, 0)
-            libc.call("syscall", _sched_setattr_number(), self.pid, attributes, 0)
+            self._set_policy[gives_way]()
+
+    @cached_property
+    def _set_policy(self) -> list[Callable[[], int]]:
+        """A cell is not reused once its priority has been lowered, so its nice value stays."""
+        nice = os.getpriority(os.PRIO_PROCESS, self.pid)
+        choices = (
+            _SCHED_ATTR.pack(_SCHED_ATTR.size, policy, 0, nice, 0, slice_ns, 0, 0)
+            for policy, slice_ns in ((os.SCHED_OTHER, 0), (os.SCHED_BATCH, _LONG_SLICE_NS))
+        )
+        return [libc.bind("syscall", _sched_setattr_number(), self.pid, it, 0) for it in choices]
 
     def lower_priority(self) -> None:
         """Linux keeps a priority for each thread. Without privilege, this cannot be undone."""
@@ -104,4 +117,6 @@ class Process:
             loop.remove_reader(self._pidfd)
             os.close(self._pidfd)
             os.close(self._status)
+            if self._clear_refs is not None:
+                os.close(self._clear_refs)
             self._has_exited = True

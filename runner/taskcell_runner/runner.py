@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import anyio
-
 from taskcell.messages import failure
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.runner_pb2 import Assign, Hello, Order, RunnerEvent
 from taskcell_runner import capacity, kernel
+from taskcell_runner.cell import Cell
+from taskcell_runner.compiled import CompiledScripts, ScriptKey
 from taskcell_runner.errors import CannotStartCell
-from taskcell_runner.pool import Pool
+from taskcell_runner.pool import Owner, Pool
 from taskcell_runner.runtimes.node import NodeRuntime
 from taskcell_runner.runtimes.python import PythonRuntime
 from taskcell_runner.runtimes.recipe import MIB, Runtime
@@ -43,14 +43,15 @@ class _Job:
     assign: Assign
     report: Report
     supervisor: Supervisor | None = None
-    scope: anyio.CancelScope | None = None
-    """anyio makes one only within a task, and an order may come from a timer or a socket."""
+    finding_cell: asyncio.Task[object] | None = None
     is_cancelled: bool = False
 
     def cancel(self) -> None:
         self.is_cancelled = True
-        if self.scope:
-            self.scope.cancel()
+        if self.supervisor:
+            self.supervisor.conversation.close(_cancelled())
+        elif self.finding_cell:
+            self.finding_cell.cancel()
 
 
 class Runner:
@@ -71,6 +72,7 @@ class Runner:
             memory_mib=settings.memory_mib or capacity.default_memory_mib(),
         )
         self._pool = Pool(runtimes, idle_bytes=self.hello.memory_mib * MIB // 4)
+        self._compiled = CompiledScripts()
         self._language_layer = settings.language_layer
         self._jobs: dict[int, _Job] = {}
         self._running: set[asyncio.Task[RunnerEvent]] = set()
@@ -124,12 +126,8 @@ class Runner:
         event = RunnerEvent()
         event.finished.task_id = assign.task_id
         result = event.finished.result
-        job.scope = anyio.CancelScope()
-        if job.is_cancelled:
-            job.scope.cancel()
         try:
-            with job.scope:
-                result.CopyFrom(await self._run(job))
+            result.CopyFrom(await self._run(job))
         except (CannotStartCell, OSError) as error:
             log.error("cell failed to start", extra={"reason": str(error)})
             result.CopyFrom(failure(pb.VERDICT_INTERNAL_ERROR, str(error)))
@@ -138,8 +136,6 @@ class Runner:
             result.CopyFrom(
                 failure(pb.VERDICT_INTERNAL_ERROR, "a fault in the runner; see its log")
             )
-        if job.scope.cancelled_caught:
-            result.CopyFrom(failure(pb.VERDICT_CANCELLED, "the task was cancelled"))
         _account(result, job.supervisor, began)
         del self._jobs[assign.task_id]
         self._load[assign.tenant] -= 1
@@ -147,13 +143,17 @@ class Runner:
 
     async def _run(self, job: _Job) -> pb.Result:
         owner = self._pool.owner_of(job.assign)
-        # When cells are short, a tenant with few tasks here need not wait behind one with many.
-        cell = await self._pool.take(owner, self._load[owner.tenant], is_kept=job.assign.reuse_cell)
+        if not (cell := await self._find_cell(job, owner)):
+            return _cancelled()
         supervisor = Supervisor(cell, job.assign, job.report, lambda: len(self._jobs) > 1)
         job.supervisor = supervisor
-        is_reusable = False
+        script, is_reusable = ScriptKey.of(owner, job.assign), False
         try:
-            result = await supervisor.run(language_layer=self._language_layer)
+            result = await supervisor.run(
+                self._compiled.find(script), language_layer=self._language_layer
+            )
+            if compiled := supervisor.conversation.newly_compiled:
+                self._compiled.keep(script, compiled)
             is_reusable = job.assign.reuse_cell and supervisor.left_cell_reusable(result)
             return result
         finally:
@@ -161,6 +161,26 @@ class Runner:
                 self._pool.keep(cell, owner, supervisor.owned_bytes)
             else:
                 self._pool.discard(cell)
+
+    async def _find_cell(self, job: _Job, owner: Owner) -> Cell | None:
+        """None if the task is cancelled first."""
+        if job.is_cancelled:
+            return None
+        job.finding_cell = asyncio.current_task()
+        # When cells are short, a tenant with few tasks here need not wait behind one with many.
+        rank = self._load[owner.tenant]
+        try:
+            return await self._pool.take(owner, rank, is_kept=job.assign.reuse_cell)
+        except asyncio.CancelledError:
+            if job.is_cancelled:
+                return None
+            raise
+        finally:
+            job.finding_cell = None
+
+
+def _cancelled() -> pb.Result:
+    return failure(pb.VERDICT_CANCELLED, "the task was cancelled")
 
 
 def _account(result: pb.Result, supervisor: Supervisor | None, began: float) -> None:

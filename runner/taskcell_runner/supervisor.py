@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 
-import anyio
 import msgspec
 
 from taskcell.messages import failure
@@ -42,12 +41,12 @@ class Supervisor:
         self.started = time.monotonic()
         self._cpu_before = cell.process.cpu_seconds()
 
-    async def run(self, *, language_layer: bool) -> pb.Result:
+    async def run(self, compiled: bytes, *, language_layer: bool) -> pb.Result:
         """Afterwards the cell has either finished the script, or been killed and reaped."""
         ending: Frame | pb.Result | None = None
         try:
             self._cell.begin(self.conversation, self._memory_bytes)
-            self.conversation.open(language_layer=language_layer)
+            self.conversation.open(compiled, language_layer=language_layer)
             ending = await self._watch()
         finally:
             self.conversation.flush_logs()
@@ -121,8 +120,7 @@ class Supervisor:
     async def _kill(self) -> None:
         self.conversation.close(pb.Result())
         self._cell.kill()
-        with anyio.CancelScope(shield=True):
-            death = await asyncio.shield(self._cell.death)
+        death = await asyncio.shield(self._cell.death)
         if death.exit:
             self._note_cpu(death.exit.cpu_seconds)
             self.usage.peak_memory_bytes = death.exit.peak_resident_kib << 10

@@ -14,6 +14,7 @@ def frame(kind, payload=b"", number=0):
 CASES = {
     "garbage": (b"\xff" * 100, Verdict.CRASHED),
     "ready out of turn": (frame(FromCell.READY), Verdict.CRASHED),
+    "forged compilation": (frame(FromCell.COMPILED, b"x"), Verdict.CRASHED),
     "oversized result": (HEADER.pack(2**32 - 1, FromCell.ENTRIES, 0), Verdict.RESULT_SIZE_LIMIT),
     "oversized log": (HEADER.pack(2**31, FromCell.LOG, 0), Verdict.LOG_LIMIT),
     "oversized call": (HEADER.pack(2**31, FromCell.CALL, 0), Verdict.HOST_CALL_LIMIT),

@@ -15,6 +15,7 @@ _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_HEADER = struct.pack("=Ii", 0x20080522, 0)
 _CAPABILITY_SETS = struct.Struct("=6I")
 _CAP_DAC_READ_SEARCH = 1 << 2
+_RULESET_FD = CHANNEL_FD + 1
 _MAX_DESCRIPTOR = 2**31 - 1
 
 # Memory is missing because the runner sets it, once it knows the task's limit.
@@ -28,55 +29,54 @@ _RESOURCE_LIMITS = {
 
 
 class Confinement:
-    """Prepared once in the fork server, so that each cell only has to apply it."""
+    """Its steps are the argument for safety, and any failure is fatal.
+
+    What a fork inherits is done once, in the fork server: in a cell, each line of Python would
+    first have to copy the pages that it touches.
+    """
 
     def __init__(self, blueprint: Blueprint) -> None:
         _die_first_when_memory_runs_out()
         self._parent = os.getpid()
-        self._will_exec = bool(blueprint["command"])
-        self._filter = seccomp.Filter(blueprint["seccomp_program"], blueprint["seccomp_syscall"])
-        self._capabilities = _capabilities_to_keep()
-        self._limits = [(kind, within_ours(kind, n)) for kind, n in _RESOURCE_LIMITS.items()]
+        will_exec = bool(blueprint["command"])
+        calls = seccomp.Filter(blueprint["seccomp_program"], blueprint["seccomp_syscall"])
+        self._filter_system_calls = calls.enforce_allowing_one_exec if will_exec else calls.enforce
         self._ruleset = landlock.build_ruleset(
-            readable=blueprint["readable"],
-            listable=blueprint["listable"],
-            executable=self._will_exec,
+            readable=blueprint["readable"], listable=blueprint["listable"], executable=will_exec
         )
+        self._restrict_files = landlock.enforcer(_RULESET_FD)
+        self._ask_to_follow_parent = libc.bind("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
-    def apply(self, channel: int, stderr: int) -> None:
-        """The order is the argument for safety, and any failure is fatal."""
+    def apply_to_fork_server(self) -> None:
         os.environ.clear()
-        ruleset = self._keep_only_own_descriptors(channel, stderr)
-        libc.call("capset", _CAPABILITY_HEADER, self._capabilities)
-        self._die_with_parent()
+        libc.call("capset", _CAPABILITY_HEADER, _capabilities_to_keep())
         libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        self._limit_resources()
-        landlock.enforce(ruleset)
+        _limit_resources()
+
+    def apply_to_cell(self, channel: int, stderr: int) -> None:
+        self._keep_only_own_descriptors(channel, stderr)
+        self._die_with_parent()
+        self._restrict_files()
+        os.close(_RULESET_FD)
         self._filter_system_calls()
 
-    def _keep_only_own_descriptors(self, channel: int, stderr: int) -> int:
-        os.dup2(1, 0)  # /dev/null replaces the fork server's control socket
+    def _keep_only_own_descriptors(self, channel: int, stderr: int) -> None:
         os.dup2(stderr, 2)
-        ruleset = os.dup(self._ruleset)
-        os.dup2(channel, CHANNEL_FD)
-        os.closerange(CHANNEL_FD + 1, ruleset)
-        os.closerange(ruleset + 1, _MAX_DESCRIPTOR)
-        return ruleset
+        os.dup2(channel, 0)  # this closes the fork server's control socket
+        os.dup2(self._ruleset, _RULESET_FD)
+        os.dup2(0, CHANNEL_FD)
+        os.dup2(1, 0)  # /dev/null
+        os.closerange(_RULESET_FD + 1, _MAX_DESCRIPTOR)
 
     def _die_with_parent(self) -> None:
-        libc.call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        self._ask_to_follow_parent()
         if os.getppid() != self._parent:
             raise ProcessLookupError("the fork server died before we asked to follow it")
 
-    def _limit_resources(self) -> None:
-        for kind, limit in self._limits:
-            resource.setrlimit(kind, (limit, limit))
 
-    def _filter_system_calls(self) -> None:
-        if self._will_exec:
-            self._filter.enforce_allowing_one_exec()
-        else:
-            self._filter.enforce()
+def _limit_resources() -> None:
+    for kind, limit in _RESOURCE_LIMITS.items():
+        resource.setrlimit(kind, (within_ours(kind, limit),) * 2)
 
 
 def _die_first_when_memory_runs_out() -> None:

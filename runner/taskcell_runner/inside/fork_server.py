@@ -33,7 +33,7 @@ def _serve(control: _socket.socket) -> None:
     confinement = Confinement(blueprint)
     command = blueprint["command"]
     live = partial(_execute, command) if command else _prepare_python(blueprint)
-    os.environ.clear()
+    confinement.apply_to_fork_server()
     gc.freeze()  # a collection in a cell would otherwise copy every page that holds an object
     space = _socket.CMSG_SPACE(_TWO_DESCRIPTORS.size)
     while True:
@@ -81,7 +81,7 @@ def _become_cell(
     confinement: Confinement, live: Callable[[], None], channel: int, stderr: int
 ) -> NoReturn:
     try:
-        confinement.apply(channel, stderr)
+        confinement.apply_to_cell(channel, stderr)
         live()
     except BaseException as error:
         os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))

@@ -3,7 +3,7 @@
 import os
 import stat
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from taskcell_runner.inside import libc
 
@@ -49,6 +49,5 @@ def _allow(ruleset: int, path: str, rights: int) -> None:
         os.close(target)
 
 
-def enforce(ruleset: int) -> None:
-    libc.call("syscall", _RESTRICT_SELF, ruleset, 0)
-    os.close(ruleset)
+def enforcer(ruleset: int) -> Callable[[], int]:
+    return libc.bind("syscall", _RESTRICT_SELF, ruleset, 0)

@@ -4,6 +4,7 @@ import _thread
 import ctypes
 import fcntl
 import struct
+from functools import partial
 
 from taskcell_runner.inside import libc
 
@@ -15,13 +16,15 @@ _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
 
 class Filter:
     def __init__(self, program: bytes, seccomp_syscall: int) -> None:
-        self._syscall = seccomp_syscall
         self._instructions = ctypes.create_string_buffer(program)
         count = len(program) // _INSTRUCTION_BYTES
-        self._program = struct.pack("@HP", count, ctypes.addressof(self._instructions))
+        described = struct.pack("@HP", count, ctypes.addressof(self._instructions))
+        installer = partial(libc.bind, "syscall", seccomp_syscall, _SET_MODE_FILTER)
+        self._install = installer(0, described)
+        self._install_with_listener = installer(_NEW_LISTENER, described)
 
     def enforce(self) -> None:
-        self._install(0)
+        self._install()
 
     def enforce_allowing_one_exec(self) -> None:
         """For a filter that refers `execve` to a listener.
@@ -33,11 +36,8 @@ class Filter:
         installed = _thread.allocate_lock()
         installed.acquire()
         _thread.start_new_thread(_approve_once, (installed, listener))
-        listener.append(self._install(_NEW_LISTENER))
+        listener.append(self._install_with_listener())
         installed.release()
-
-    def _install(self, flags: int) -> int:
-        return libc.call("syscall", self._syscall, _SET_MODE_FILTER, flags, self._program)
 
 
 def _approve_once(installed: _thread.LockType, listener: list[int]) -> None:

@@ -7,6 +7,7 @@ CHANNEL_FD = 3
 HEADER = struct.Struct("<IBI")  # payload length, kind, number
 MAX_OPEN_CALLS = 64
 MAX_ERROR_BYTES = 64 * 1024
+MAX_COMPILED_BYTES = 1024 * 1024
 
 
 class ToCell(IntEnum):
@@ -18,6 +19,7 @@ class ToCell(IntEnum):
     REFUSAL = 6
     WAKE = 7
     NEXT = 8
+    COMPILED = 9
 
 
 class FromCell(IntEnum):
@@ -28,3 +30,4 @@ class FromCell(IntEnum):
     ENTRIES = 5
     VALUE = 6
     ERROR = 7
+    COMPILED = 8

@@ -1,7 +1,7 @@
 """The names that a script is given. Only those that it reads are built."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from operator import attrgetter
 
@@ -72,6 +72,14 @@ _OF_THE_ITEM: Builders = {
 
 _RUN_ONCE: Builders = _OF_THE_ITEM | dict.fromkeys(("_items", "items"), attrgetter("items"))
 _RUN_FOR_EACH: Builders = _OF_THE_ITEM | dict.fromkeys(("_item", "item"), attrgetter("item"))
+_NAMES_FOR_ONCE = frozenset(_OF_THE_TASK | _RUN_ONCE)
+_NAMES_FOR_EACH = frozenset(_OF_THE_TASK | _RUN_FOR_EACH)
+
+
+def offered(workflow: Workflow, each_item: bool) -> Set[str]:
+    names = _NAMES_FOR_EACH if each_item else _NAMES_FOR_ONCE
+    variables = _variables(workflow)
+    return names.union(variables) if variables else names
 
 
 def provide(
@@ -79,7 +87,13 @@ def provide(
 ) -> tuple[dict[str, object], Builders]:
     """The wanted names: values for the whole task, and builders to call before each run."""
     constants = {name: _OF_THE_TASK[name](workflow) for name in wanted & _OF_THE_TASK.keys()}
-    for name, value in workflow.context.get("variables", {}).items():
-        constants[name] = constants[f"_{name}"] = value
+    constants.update(_variables(workflow))
     builders = _RUN_FOR_EACH if each_item else _RUN_ONCE
     return constants, {name: builders[name] for name in (wanted & builders.keys()) - {*constants}}
+
+
+def _variables(workflow: Workflow) -> dict[str, object]:
+    variables: dict[str, object] = {}
+    for name, value in workflow.context.get("variables", {}).items():
+        variables[name] = variables[f"_{name}"] = value
+    return variables

@@ -9,9 +9,10 @@ import mimetypes
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from ..wire import CHANNEL_FD, FromCell
-from . import codec, errors, imports, program
+from . import codec, errors, imports, program, rehearsal
 from .channel import Channel
 from .logs import LogSink
 from .task import Outcome, Task
@@ -21,20 +22,13 @@ _COMMON_MODULES = ("_strptime", "base64", "collections", "csv", "datetime", "jso
 
 # Enough for the interpreter to specialise its bytecode before the pages are shared.
 _REHEARSALS = 10
-_REHEARSAL_SETTINGS = b'{"mode":"allItems","packages":{}}'
-_REHEARSAL_FRAMES = (
-    b'return [{"json": {"n": i["json"].get("n", 0) + 1}} for i in _items]',
-    b'{"variables":{}}',
-    b'[{"json":{"n":1}}]',
-)
+# Most scripts come compiled, so only a cell that has time to spare rehearses the compiler.
+_SPARE_TIME_SECONDS = 0.05
 
 _OUT_OF_MEMORY = Outcome(FromCell.ERROR, codec.encode(errors.OUT_OF_MEMORY))
 
 # Address space to give back when there is none left for a report. Its pages are never touched.
 _reserve = [bytes(4 * 1024 * 1024)]
-
-# Each script takes the place of `__main__`, whose globals the fork server still runs in.
-_fork_server = sys.modules["__main__"]
 
 
 def preload(packages: Sequence[str]) -> None:
@@ -46,7 +40,8 @@ def preload(packages: Sequence[str]) -> None:
     mimetypes.knownfiles.clear()  # it would fail on the host's tables, which cells cannot read
     with io.FileIO(os.devnull) as nothing:
         for _ in range(_REHEARSALS):
-            _rehearse(Channel(nothing.fileno()))
+            rehearsal.compile_and_run(Channel(nothing.fileno()))
+            rehearsal.run(Channel(nothing.fileno()))
 
 
 def serve() -> None:
@@ -54,23 +49,26 @@ def serve() -> None:
     if numpy_random := sys.modules.get("numpy.random"):  # `random` reseeds itself in a fork
         numpy_random.seed()
     channel = Channel(CHANNEL_FD)
-    _rehearse(channel)  # takes the page faults of a first task while nobody is waiting
+    rehearsal.run(channel)
     with contextlib.suppress(EOFError, ConnectionError):
-        while _serve_task(channel):
+        log = _get_ready(channel)
+        if not channel.hears_within(_SPARE_TIME_SECONDS):
+            rehearsal.compile_and_run(channel)
+        while _serve_task(channel, log):
             channel.wait_for_next()
             program.renew_builtins()
+            log = _get_ready(channel)
 
 
-def _rehearse(channel: Channel) -> None:
-    Task(channel, LogSink(channel), _REHEARSAL_SETTINGS).run(iter(_REHEARSAL_FRAMES).__next__)
-    sys.modules["__main__"] = _fork_server
-
-
-def _serve_task(channel: Channel) -> bool:
-    """Returns whether the cell can take another."""
+def _get_ready(channel: Channel) -> LogSink:
     log = LogSink(channel)
     vars(sys).update(stdout=log.text, stderr=log.text, __stdout__=log.text)
     channel.send(FromCell.READY)
+    return log
+
+
+def _serve_task(channel: Channel, log: LogSink) -> bool:
+    """Returns whether the cell can take another."""
     task = Task(channel, log, channel.receive_payload())
     outcome = _attempt(task, channel)
     log.finish()
@@ -86,7 +84,7 @@ def _serve_task(channel: Channel) -> bool:
 
 def _attempt(task: Task, channel: Channel) -> Outcome:
     try:
-        return task.run(channel.receive_payload)
+        return task.run(channel.receive_payload, partial(channel.send, FromCell.COMPILED))
     except BaseException as error:
         try:
             if errors.is_out_of_memory(error):

@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import select
 from _queue import SimpleQueue  # `queue` would bring in `threading`, which slows every fork
 from _thread import RLock
 
@@ -36,6 +37,10 @@ class Channel:
         """Wait to be told that there may be another task, skipping answers meant for the last."""
         while self._receive()[0] != ToCell.NEXT:
             pass
+
+    def hears_within(self, seconds: float) -> bool:
+        """Only for a channel that has yet to be read, as it does not look into the buffer."""
+        return bool(select.select([self._fd], (), (), seconds)[0])
 
     def receive_payload(self) -> bytes:
         return self._receive()[2]

@@ -24,13 +24,20 @@ _START = ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0)
 
 
 class Script(NamedTuple):
+    """Made of what `marshal` can write, so that a later cell need not compile it again."""
+
     code: CodeType
     parameters: list[str]  # provided names that the script also assigns
     has_dot_access: bool
+    read: set[str]
+    provided: set[str]
+    """Those of the names that it reads which the task offered."""
+    packages: set[str]
 
 
-def compile_script(syntax: Syntax, provided: Set[str]) -> Script:
-    """`provided` holds the names of the API that the script reads."""
+def compile_script(syntax: Syntax, offered: Set[str]) -> Script:
+    """`offered` holds the names of the API and the task's variables."""
+    provided = syntax.read.intersection(offered)
     global_names = _global_names(syntax)
     has_dot_access = _wants_dot_access(syntax, provided)
     is_async = _awaits_at_top_level(syntax)
@@ -42,7 +49,8 @@ def compile_script(syntax: Syntax, provided: Set[str]) -> Script:
     module = _wrap(syntax.tree.body, parameters, global_names, is_async)
     constants = compile(module, SCRIPT_FILE, "exec", dont_inherit=True).co_consts
     code = next(constant for constant in constants if type(constant) is CodeType)
-    return Script(code, parameters, has_dot_access)
+    packages = syntax.imported_packages()
+    return Script(code, parameters, has_dot_access, syntax.read, provided, packages)
 
 
 def _wants_dot_access(syntax: Syntax, provided: Set[str]) -> bool:

@@ -1,7 +1,6 @@
 """A script that is ready to run, each time in fresh globals."""
 
 import builtins
-import linecache
 import os
 import posix
 import sys
@@ -11,9 +10,8 @@ from itertools import product
 from types import CoroutineType, FunctionType, ModuleType
 
 from . import api, compiler, dotted, policy
-from .errors import SCRIPT_FILE, refuse_programs
+from .errors import refuse_programs
 from .imports import ImportGuard
-from .syntax import Syntax
 from .workflow import Workflow
 
 _RECURSION_LIMIT = sys.getrecursionlimit()
@@ -53,34 +51,25 @@ renew_builtins()
 class Program:
     def __init__(
         self,
-        source: str,
+        script: compiler.Script,
         workflow: Workflow,
         *,
         each_item: bool,
         packages: Collection[str],
         language_layer: bool,
     ) -> None:
-        # Tracebacks and warnings quote the script's lines from here.
-        linecache.cache[SCRIPT_FILE] = (len(source), None, source.split("\n"), SCRIPT_FILE)
-        syntax = Syntax(source)
-        if language_layer:
-            policy.check(syntax)
-        self._workflow = workflow
-        wanted = syntax.read | compiler.NATIVE_NAMES  # a script may look for these in `globals()`
+        self._script, self._workflow = script, workflow
+        wanted = script.read | compiler.NATIVE_NAMES  # a script may look for these in `globals()`
         self._globals, self._builders = api.provide(workflow, wanted, each_item)
-        provided = syntax.read & {*self._globals, *self._builders}
-        self._script = compiler.compile_script(syntax, provided)
 
-        names = _builtins[self._script.has_dot_access, language_layer]
+        names = _builtins[script.has_dot_access, language_layer]
         self._globals["__builtins__"] = names
         if language_layer:
             names["__import__"] = ImportGuard(packages)
         # Left to the kernel, `system` would only return a status that scripts tend to ignore.
         os.system = refuse_programs if language_layer else posix.system
 
-        modules = syntax.imported_packages()
-        self._uses_asyncio = "asyncio" in modules
-        for module in modules & _ADAPTERS.keys():
+        for module in script.packages & _ADAPTERS.keys():
             import_module(_ADAPTERS[module], __package__).install()
 
     def run(self) -> object:
@@ -90,7 +79,7 @@ class Program:
         names.update(self._globals)
         for name, build in self._builders.items():
             names[name] = build(self._workflow)
-        code, parameters, _ = self._script
+        code, parameters = self._script.code, self._script.parameters
         try:
             result = FunctionType(code, names)(*map(names.get, parameters))
             while type(result) is CoroutineType:
@@ -105,7 +94,7 @@ class Program:
         return result
 
     def _complete(self, coroutine: Coroutine[object, None, object]) -> object:
-        if self._uses_asyncio:
+        if "asyncio" in self._script.packages:
             import asyncio
 
             return asyncio.run(coroutine)

@@ -1,4 +1,4 @@
-"""One task, from its four frames to the frame that ends it."""
+"""One task, from the frames that bring it to the one that ends it."""
 
 import gc
 from collections.abc import Callable
@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from ..wire import FromCell
-from . import codec, errors, host
+from . import api, codec, errors, host
 from .channel import Channel
 from .errors import InvalidInput
 from .logs import LogSink
 from .program import Program
+from .scripts import pack, script_of
 from .workflow import Item, Workflow
 
 _LARGE_INPUT_BYTES = 64 * 1024
@@ -24,6 +25,7 @@ class Settings(msgspec.Struct, rename="camel"):
     continue_on_error: bool = False
     packages: dict[str, object] = {}
     language_layer: bool = True
+    is_compiled: bool = False
 
 
 _settings_decoder = msgspec.json.Decoder(Settings)
@@ -43,14 +45,22 @@ class Task:
         self.froze_input = False
         self._kept: object = None  # freeing a large result can wait until it has been sent
 
-    def run(self, receive: Callable[[], bytes]) -> Outcome:
-        """`receive` gives the code, context and items, whose bytes are dropped once decoded."""
+    def run(self, receive: Callable[[], bytes], keep: Callable[[bytes], object]) -> Outcome:
+        """`receive` gives each frame after the settings, whose bytes are dropped once decoded.
+
+        Unless the task brings its script compiled, `keep` is given that before the script runs.
+        """
+        settings, each_item = self._settings, self._settings.mode == "eachItem"
+        compiled = receive() if settings.is_compiled else b""
         source, workflow = self._load(receive(), receive(), receive())
-        settings = self._settings
+        offered = api.offered(workflow, each_item)
+        script = script_of(source, compiled, offered, language_layer=settings.language_layer)
+        if not compiled:
+            keep(pack(script))
         program = Program(
-            source,
+            script,
             workflow,
-            each_item=settings.mode == "eachItem",
+            each_item=each_item,
             packages=settings.packages,
             language_layer=settings.language_layer,
         )
