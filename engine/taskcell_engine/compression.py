@@ -1,6 +1,8 @@
 """How items are compressed on their way to the disk."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -8,8 +10,9 @@ else:
     from backports import zstd
 
 
-def compress(data: bytes) -> bytes:
-    return zstd.compress(data, 1)
+def compressor() -> Callable[[bytes], bytes]:
+    """For one thread. Setting one up costs more than compressing a small execution does."""
+    return partial(zstd.ZstdCompressor(1).compress, mode=zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def decompress(data: bytes) -> bytes:

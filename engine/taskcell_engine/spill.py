@@ -166,12 +166,12 @@ def _distinct_values(outputs: Sequence[_Output]) -> Iterator[list[JsonObject]]:
 def _write(groups: Sequence[list[JsonObject]]) -> list[_Block]:
     from tempfile import TemporaryFile
 
-    from taskcell_engine.compression import compress
+    from taskcell_engine.compression import compressor
 
     home().mkdir(0o700, parents=True, exist_ok=True)
     # /tmp is often memory. The file has no name, and ends with the last of its items.
     with TemporaryFile(dir=home()) as file:
-        offsets = [0]
+        offsets, compress = [0], compressor()
         for values in groups:
             offsets.append(offsets[-1] + file.write(compress(msgspec.json.encode(values))))
         file.flush()

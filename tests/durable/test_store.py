@@ -11,7 +11,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from msgspec.structs import asdict
-from sqlalchemy import Engine, create_engine, event, insert, text
+from sqlalchemy import Pool, create_engine, event, insert, text
 
 from taskcell import InvalidInput
 from taskcell_engine.binary import BinaryStore, describe
@@ -82,19 +82,20 @@ async def test_the_state_folder_is_private(tmp_path, monkeypatch):
 
 
 async def test_a_short_execution_takes_four_statements_and_shares_its_commits(local):
-    seen = {"before_cursor_execute": [], "commit": []}
-    listeners = [(name, lambda *_, to=to: to.append(1)) for name, to in seen.items()]
+    statements = []
+
+    def trace(connection, *_):
+        connection.set_trace_callback(lambda sql: statements.append(sql.split()[0]))
+
     async with local.process(sweeps=False, lease_seconds=60) as executor:
         await run(executor, flow := Flow().add("A", "noOp").add("B", "noOp"))
-        for listener in listeners:
-            event.listen(Engine, *listener)
+        event.listen(Pool, "checkout", trace)
         for accepted in await asyncio.gather(*(start(executor, flow) for _ in range(20))):
             await accepted.stopped()
-        for listener in listeners:
-            event.remove(Engine, *listener)
+        event.remove(Pool, "checkout", trace)
     # Leases may have been renewed meanwhile.
-    assert 80 <= len(seen["before_cursor_execute"]) < 90
-    assert len(seen["commit"]) < 10
+    assert 80 <= sum(verb not in ("BEGIN", "COMMIT") for verb in statements) < 90
+    assert 0 < statements.count("COMMIT") < 10
 
 
 async def test_a_schedule_fires_once_across_servers(world):

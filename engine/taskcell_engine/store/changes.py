@@ -5,8 +5,9 @@ import time
 from msgspec.structs import asdict
 from sqlalchemy import BigInteger, Connection, bindparam, insert, update
 
-from taskcell_engine.compression import compress
+from taskcell_engine.compression import compressor
 from taskcell_engine.store.database import Database
+from taskcell_engine.store.prepared import Prepared
 from taskcell_engine.store.records import Change, Dispatch, Firing, Summary, Superseded, Version
 from taskcell_engine.store.schema import (
     DatabaseTime,
@@ -22,7 +23,7 @@ from taskcell_engine.store.schema import (
 # A version is written again after this long, which tells pruning that it is still in use.
 VERSION_FRESH_SECONDS = 3600
 
-_FIXED = ("id", "workflow_version", "workflow_id", "workflow_name", "mode", "created_at")
+_FIXED = {"id", "workflow_version", "workflow_id", "workflow_name", "mode", "created_at"}
 _LEASE_END = DatabaseTime() + bindparam("lease_ms", type_=BigInteger)
 _INSERT_ROW = insert(executions).values(lease_until=_LEASE_END).inline()
 _UPDATE_ROW = (
@@ -36,7 +37,6 @@ _UPDATE_ROW = (
         executions.c.entries == bindparam("known_entries"),
     )
 )
-_INSERT_ENTRY = insert(journal)
 
 
 class Changes:
@@ -45,6 +45,11 @@ class Changes:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._fresh_until: dict[str, float] = {}
+        self._compress = compressor()
+        columns = Summary.__struct_fields__
+        self._insert_row = Prepared(_INSERT_ROW, columns, database.dialect)
+        self._update_row = Prepared(_UPDATE_ROW, {*columns} - _FIXED, database.dialect)
+        self._insert_entry = Prepared(insert(journal).inline(), journal.c.keys(), database.dialect)
 
     def apply(
         self, connection: Connection, change: Change, lease_ms: int, dispatch: Dispatch | None
@@ -53,11 +58,12 @@ class Changes:
         if change.firing:
             self._fire(connection, change.firing)
         dispatches = dispatch is not None and row.status == "queued"
-        _write_row(connection, change.before, row, lease_ms if row.owner or dispatches else None)
+        is_leased = row.owner or dispatches
+        self._write_row(connection, change.before, row, lease_ms if is_leased else None)
         if change.entry is not None:
-            entry = compress(change.entry)
+            entry = self._compress(change.entry)
             values = {"execution_id": row.id, "position": row.entries - 1, "entry": entry}
-            connection.execute(_INSERT_ENTRY, values)
+            self._insert_entry.execute(connection, values)
         for key, content in change.files.items():
             connection.execute(
                 insert(files), {"execution_id": row.id, "key": key, "content": content}
@@ -109,21 +115,18 @@ class Changes:
         if connection.execute(advance.returning(firings.c.key)).first() is None:
             raise Superseded
 
-
-def _write_row(
-    connection: Connection, before: Summary | None, after: Summary, lease_ms: int | None
-) -> None:
-    values = asdict(after) | {"lease_ms": lease_ms}
-    if before is None:
-        connection.execute(_INSERT_ROW, values)
-        return
-    for name in _FIXED:
-        del values[name]
-    values.update(
-        known_id=before.id,
-        known_epoch=before.epoch,
-        known_owner=before.owner,
-        known_entries=before.entries,
-    )
-    if not connection.execute(_UPDATE_ROW, values).rowcount:
-        raise Superseded
+    def _write_row(
+        self, connection: Connection, before: Summary | None, after: Summary, lease_ms: int | None
+    ) -> None:
+        values = asdict(after) | {"lease_ms": lease_ms}
+        if before is None:
+            self._insert_row.execute(connection, values)
+            return
+        values.update(
+            known_id=before.id,
+            known_epoch=before.epoch,
+            known_owner=before.owner,
+            known_entries=before.entries,
+        )
+        if not self._update_row.execute(connection, values):
+            raise Superseded

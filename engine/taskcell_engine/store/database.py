@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, inspect, make_url
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from taskcell import InvalidInput
 from taskcell.home import home
 from taskcell_engine.store.records import StoreUnavailable
 from taskcell_engine.store.schema import REVISION
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 _LOCK_SECONDS = 10
 _SQLITE_SETTINGS = (
@@ -40,9 +43,12 @@ class Database:
     def __init__(self, address: str | None) -> None:
         self.url = parse_url(address)
         self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
+        self._failures: tuple[type[Exception], ...] = (SQLAlchemyError, OSError, sqlite3.Error)
         with self._refusing():
             self._engine = _open_sqlite(self.file) if self.file else _open_postgresql(self.url)
             self._inode = self.file and self.file.stat().st_ino
+        self.dialect = self._engine.dialect
+        self._failures += (self.dialect.loaded_dbapi.Error,)
         # PostgreSQL would spend a round trip each on BEGIN and COMMIT. SQLite leaves them out.
         bare = {} if self.file else {"isolation_level": "AUTOCOMMIT"}
         self._for_reading = self._engine.execution_options(**bare)
@@ -52,9 +58,13 @@ class Database:
             self.close()
             raise
 
-    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+    def upsert(self, table: Table) -> "sqlite.Insert | postgresql.Insert":
         """An INSERT that can have an ON CONFLICT clause."""
-        return sqlite.insert(table) if self.file else postgresql.insert(table)
+        if self.file:
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)
 
     @contextmanager
     def transaction(self, *, only_reads: bool = False) -> Iterator[Connection]:
@@ -68,7 +78,7 @@ class Database:
     @staticmethod
     def is_busy(error: Exception) -> bool:
         """Whether another process held SQLite's lock too long, which fails every write alike."""
-        cause = getattr(error.__cause__, "orig", None)
+        cause = getattr(error.__cause__, "orig", error.__cause__)
         return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 
     def close(self) -> None:
@@ -96,7 +106,7 @@ class Database:
     def _refusing(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError, sqlite3.Error) as error:
+        except self._failures as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
             reason = str(cause).strip().partition("\n")[0]
             raise StoreUnavailable(f"{self._name} cannot be used: {reason}") from error
