@@ -30,7 +30,11 @@ def over_quota(message: str, retry_after: float) -> Refusal:
     return Refusal(grpc.StatusCode.RESOURCE_EXHAUSTED, message, retry_after)
 
 
-def set_terms(assign: Assign, tenant: Tenant, *, may_exceed: bool) -> int:
+def too_large(what: str, size: int, limit: int) -> Refusal:
+    return invalid(f"the {what} {size:,} bytes, over the limit of {limit:,}")
+
+
+def set_terms(assign: Assign, items_bytes: int, tenant: Tenant, *, may_exceed: bool) -> int:
     """Check the task, fill in its mode, limits and rights, and return the bytes that it holds."""
     task = assign.task
     task.DiscardUnknownFields()
@@ -43,11 +47,11 @@ def set_terms(assign: Assign, tenant: Tenant, *, may_exceed: bool) -> int:
     sizes = (
         ("code is", len(task.code.encode()), MAX_CODE_BYTES),
         ("isolation key is", len(task.isolation_key.encode()), MAX_KEY_BYTES),
-        ("items are", len(task.items) + len(task.context), task.limits.items_bytes),
+        ("items are", items_bytes + len(task.context), task.limits.items_bytes),
     )
     for what, size, limit in sizes:
         if size > limit:
-            raise invalid(f"the {what} {size:,} bytes, over the limit of {limit:,}")
+            raise too_large(what, size, limit)
     if task.language == pb.LANGUAGE_PYTHON:
         assign.packages.extend(tenant.python_packages)
         assign.reuse_cell = tenant.reuse_cells == "all"

@@ -5,10 +5,12 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 import grpc
 
 from taskcell.messages import failure
+from taskcell.payload import Payload, size_of
 from taskcell.transport import MAX_PAYLOAD_BYTES
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import GetStatusResponse, Submit
@@ -21,6 +23,7 @@ from taskcell_broker.ledger import Worker
 from taskcell_broker.lifecycle import State
 from taskcell_broker.obstacles import explain
 from taskcell_broker.scheduler import Obstacle, Scheduler
+from taskcell_broker.upload import Upload
 
 log = logging.getLogger("taskcell.broker")
 
@@ -28,6 +31,12 @@ MAX_RUNS = 3
 _NO_RUNNER_SECONDS = 60
 _DRAINING_RETRY_SECONDS = 0.25
 _REPLY_TOO_LARGE = pb.Error(type="RangeError", message="the reply is too large to send")
+
+
+class Send(Protocol):
+    """Gives a runner an order. An assignment's items go beside it."""
+
+    def __call__(self, order: Order, items: Payload = (), /) -> None: ...
 
 
 class Broker:
@@ -39,7 +48,7 @@ class Broker:
         """Why the embedded runner lacks a language."""
         self._scheduler = Scheduler()
         self._jobs: dict[int, Job] = {}
-        self._orders: dict[Worker, Callable[[Order], None]] = {}
+        self._orders: dict[Worker, Send] = {}
         self._newly_queued: list[Job] = []
         self._ids = itertools.count(1)
         self._emptied = asyncio.Event()
@@ -60,7 +69,13 @@ class Broker:
 
     # Callers
 
-    def admit(self, principal: Principal, submit: Submit, caller: Caller) -> Job:
+    def begin_upload(self, account: Account) -> Upload:
+        is_unbound = self.config.is_private
+        return Upload(MAX_PAYLOAD_BYTES if is_unbound else account.tenant.limits.items_bytes)
+
+    def admit(
+        self, principal: Principal, submit: Submit, caller: Caller, upload: Upload | None = None
+    ) -> Job:
         """Queue a task, or raise `Refusal`. Nothing happens to it before the next `dispatch`."""
         if not (account := self.accounts.get(principal.tenant or "")):
             raise Refusal(grpc.StatusCode.UNAUTHENTICATED, "the token has been revoked")
@@ -69,8 +84,10 @@ class Broker:
             raise Refusal(grpc.StatusCode.UNAVAILABLE, message, _DRAINING_RETRY_SECONDS)
         order, now = Order(), time.monotonic()
         assign, task = order.assign, order.assign.task
+        items = upload.finish(submit.task.items) if upload else [submit.task.items]
+        submit.task.ClearField("items")
         task.CopyFrom(submit.task)
-        size = set_terms(assign, account.tenant, may_exceed=self.config.is_private)
+        size = set_terms(assign, size_of(items), account.tenant, may_exceed=self.config.is_private)
         is_full = self._scheduler.held_bytes + size > self.config.queue_mib * MIB
         account.check_quotas(size, now, broker_is_full=is_full)
         assign.task_id, assign.tenant = next(self._ids), account.name
@@ -84,8 +101,10 @@ class Broker:
             is_nested=task.nested,
             affinity=account.name + task.isolation_key,
             order=order,
+            items=items,
             caller=caller,
             callers_id=submit.task_id,
+            output_in_parts=submit.output_in_parts,
         )
         self._scheduler.add(job, now)
         self._newly_queued.append(job)
@@ -131,21 +150,24 @@ class Broker:
 
     # Runners
 
-    def attach(self, hello: Hello, send: Callable[[Order], None]) -> Worker:
-        worker = Worker(hello.name, set(hello.languages), hello.slots, hello.memory_mib)
+    def attach(self, hello: Hello, send: Send, *, is_embedded: bool = False) -> Worker:
+        worker = Worker(
+            hello.name, set(hello.languages), hello.slots, hello.memory_mib, is_embedded
+        )
         self._orders[worker] = send
         self._scheduler.workers.append(worker)
         log.info("runner joined", extra={"runner": worker.name, "slots": worker.slots})
         return worker
 
-    def hear(self, worker: Worker, event: RunnerEvent) -> None:
+    def hear(self, worker: Worker, event: RunnerEvent, output: Payload = ()) -> None:
+        """A finished task's output comes beside its event."""
         kind = event.WhichOneof("kind")
         if kind == "draining":
             worker.is_draining = True
         elif kind in ("finished", "logs", "host_call"):
             task_id = getattr(event, kind).task_id
             if task_id in worker.tickets:
-                self._hear_of(self._jobs[task_id], event, kind)
+                self._hear_of(self._jobs[task_id], event, kind, output)
         if worker.is_draining and not worker.tickets and worker in self._orders:
             self._orders[worker](Order(drained=Drained()))
         self.dispatch()
@@ -214,11 +236,13 @@ class Broker:
         job.runs += 1
         job.seconds_queued += now - job.since
         self._scheduler.start(job, worker, now)
-        self._orders[worker](job.order)
+        self._orders[worker](job.order, job.items)
+        if worker.is_embedded:
+            job.items = ()
 
-    def _hear_of(self, job: Job, event: RunnerEvent, kind: str) -> None:
+    def _hear_of(self, job: Job, event: RunnerEvent, kind: str, output: Payload) -> None:
         if kind == "finished":
-            self._finish(job, event.finished.result)
+            self._finish(job, event.finished.result, output)
         elif kind == "logs":
             job.caller.on_logs(job, event.logs.lines)
         else:
@@ -244,15 +268,15 @@ class Broker:
     def _give_up(self, job: Job, message: str) -> None:
         self._finish(job, failure(pb.VERDICT_NOT_STARTED, message))
 
-    def _finish(self, job: Job, result: pb.Result) -> None:
+    def _finish(self, job: Job, result: pb.Result, output: Payload = ()) -> None:
         now = time.monotonic()
         result.timings.queued = job.seconds_queued + (0 if job.worker else now - job.since)
         if job.patience:
             job.patience.cancel()
         self._scheduler.end(job, now, result.usage.cpu_seconds)
         del self._jobs[job.id]
-        job.order = Order()  # frees its items before the result is copied
-        job.caller.on_finished(job, result)
+        job.order, job.items = Order(), ()
+        job.caller.on_finished(job, result, output)
         job.share.record(result)
         for observe in self.observers:
             observe(job, result)

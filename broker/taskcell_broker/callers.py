@@ -1,8 +1,11 @@
 """The two kinds of caller: a unary Run, and a Session with any number of tasks."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
+from taskcell.heap import give_back
+from taskcell.payload import PART_BYTES, Payload, parts, size_of
 from taskcell.transport import Outbox
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import CallerEvent, SessionRequest, SessionResponse, Submit
@@ -11,6 +14,7 @@ from taskcell_broker.admission import Refusal, invalid
 from taskcell_broker.broker import Broker
 from taskcell_broker.config import MIB, Principal
 from taskcell_broker.job import Job
+from taskcell_broker.upload import Upload
 
 _CONGESTED_BYTES = 4 * MIB
 _EVENTS_PER_TURN = 16
@@ -36,8 +40,9 @@ class UnaryCaller:
         message = f"{call.function} cannot be called: host calls need a Session, not a unary Run"
         _refuse_call(self._broker, job, call.call_id, message)
 
-    def on_finished(self, job: Job, result: pb.Result) -> None:
+    def on_finished(self, job: Job, result: pb.Result, output: Payload) -> None:
         if not self.result.done():
+            result.output = b"".join(output)
             self.result.set_result(result)
 
 
@@ -49,6 +54,7 @@ class SessionCaller:
         self._outbox = Outbox()
         self._jobs: dict[int, Job] = {}
         self._held: dict[Job, None] = {}
+        self._upload: Upload | None = None
         self._unread = 0
         self._caught_up = asyncio.Event()
         self._takes_requests = True
@@ -115,18 +121,25 @@ class SessionCaller:
         forwarded.task_id = job.callers_id
         self._send(response)
 
-    def on_finished(self, job: Job, result: pb.Result) -> None:
+    def on_finished(self, job: Job, result: pb.Result, output: Payload) -> None:
         del self._jobs[job.callers_id]
         self._held.pop(job, None)
+        if job.output_in_parts and size_of(output) > PART_BYTES:
+            self._send_parts(output)
+            output = ()
         response = SessionResponse()
         finished = response.events.add().finished
         finished.task_id = job.callers_id
         finished.result.CopyFrom(result)
+        finished.result.output = b"".join(output)
         self._send(response)
         self._end_if_done()
 
     def _handle(self, event: CallerEvent) -> None:
         match event.WhichOneof("kind"):
+            case "items_part":
+                self._upload = self._upload or self._broker.begin_upload(self._account)
+                self._upload.add(event.items_part)
             case "submit":
                 self._submit(event.submit)
             case "host_reply" if job := self._jobs.get(event.host_reply.task_id):
@@ -137,8 +150,9 @@ class SessionCaller:
     def _submit(self, submit: Submit) -> None:
         if submit.task_id in self._jobs:
             raise invalid(f"task {submit.task_id} has not finished, so its number is taken")
+        upload, self._upload = self._upload, None
         try:
-            self._jobs[submit.task_id] = self._broker.admit(self._principal, submit, self)
+            self._jobs[submit.task_id] = self._broker.admit(self._principal, submit, self, upload)
         except Refusal as refusal:
             response = SessionResponse()
             refused = response.events.add().refused
@@ -152,6 +166,24 @@ class SessionCaller:
     def _send(self, response: SessionResponse) -> None:
         if self._is_open:
             self._count_unread(self._outbox.put(response))
+
+    def _send_parts(self, output: Payload) -> None:
+        if self._is_open:
+            self._count_unread(size_of(output))
+            self._outbox.put_lazily(self._encode_parts(deque(output)))
+
+    def _encode_parts(self, pieces: deque[bytes]) -> Iterator[bytes]:
+        """Frees each piece once it has left."""
+        size = size_of(pieces)
+        while pieces:
+            piece = pieces.popleft()
+            for part in parts(piece, len(piece)):
+                response = SessionResponse()
+                response.events.add().output_part = part
+                encoded = response.SerializeToString()
+                self._count_unread(len(encoded) - len(part))
+                yield encoded
+        give_back(size)
 
     def _count_unread(self, change: int) -> None:
         self._unread += change

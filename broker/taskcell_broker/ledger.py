@@ -18,6 +18,8 @@ class Worker:
     languages: Collection[Language.ValueType]
     slots: int
     memory_mib: int
+    is_embedded: bool = False
+    """Then it cannot be lost, and its tasks' items need not be kept for a rerun."""
     slots_used: int = 0
     memory_mib_used: int = 0
     is_draining: bool = False

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 import anyio
 import grpc
 
+from taskcell.payload import Payload
 from taskcell.transport import SILENCE_SECONDS, Outbox
 from taskcell.v1.runner_pb2 import ConnectRequest, ConnectResponse, Order, RunnerEvent
 from taskcell_broker import calls
@@ -55,9 +56,11 @@ class RunnerService:
             log.warning("runner did not say hello")
             return
 
-        def send(order: Order) -> None:
+        def send(order: Order, items: Payload = ()) -> None:
             response = ConnectResponse()
             response.orders.add().CopyFrom(order)
+            if items:
+                response.orders[0].assign.task.items = b"".join(items)
             outbox.put(response)
 
         worker = self._broker.attach(first.hello, send)
@@ -65,7 +68,9 @@ class RunnerService:
             outbox.put(ConnectResponse())  # tells the runner at once that it was accepted
             self._broker.dispatch()
             async for event in events:
-                self._broker.hear(worker, event)
+                if output := event.finished.result.output:
+                    event.finished.result.ClearField("output")
+                self._broker.hear(worker, event, [output])
         finally:
             self._broker.detach(worker)
 

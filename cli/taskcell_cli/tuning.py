@@ -1,6 +1,5 @@
 """Process-wide settings, which only a process of our own may have changed."""
 
-import ctypes
 import gc
 import sys
 import threading
@@ -8,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+
+from taskcell.heap import glibc
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CHORE_SECONDS = 2
@@ -27,8 +28,7 @@ def loading() -> Iterator[None]:
 
 def keep_freed_buffers() -> None:
     """Faulting in new pages doubles the cost of a large message, so they are kept for a while."""
-    libc = ctypes.CDLL(None)
-    if not hasattr(libc, "malloc_trim"):  # only glibc has these
+    if not (libc := glibc()):
         return
     libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     libc.mallopt(_M_TRIM_THRESHOLD, 96 << 20)

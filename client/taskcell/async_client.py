@@ -59,7 +59,8 @@ class AsyncClient:
         give_up_at = time.monotonic() + self._retry_seconds
         while True:
             try:
-                return await (await self._open_session(options)).run(code, encoded, options)
+                session = await self._open_session(options)
+                return await session.run(code, encoded() if callable(encoded) else encoded, options)
             except TryLater as refusal:
                 # Jitter keeps tasks that were refused together from returning together.
                 pause = refusal.retry_after_seconds * random.uniform(1, 1.5)

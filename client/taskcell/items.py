@@ -1,6 +1,6 @@
 """Items: `{"json": {...}}` objects, which users may also write without that wrapper."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NotRequired, TypedDict, cast
 
 from taskcell import codec, user_json
@@ -36,9 +36,9 @@ def _as_dict(entry: object, index: int) -> dict[Any, Any]:
     raise InvalidInput(f'item {index} is {found}, but an item is an object, such as {{"value": 1}}')
 
 
-def items_json(items: Items | None) -> bytes:
+def items_json(items: Items | None) -> bytes | Callable[[], bytes]:
     """The input of a task. With none, a script runs on one empty item, as after a trigger."""
-    if isinstance(items, bytes):
+    if isinstance(items, bytes) or callable(items):
         return items
     entries = [{}] if items is None else [items] if isinstance(items, Mapping) else items
     return codec.encode_input("items", as_items(entries))

@@ -59,14 +59,14 @@ def _set_limits(message: pb.Limits, limits: Limits) -> None:
             raise InvalidInput(f"the limit {name} must be above zero, not {value}")
 
 
-def result_of(message: pb.Result, live_logs: list[str]) -> Result:
+def result_of(message: pb.Result, output: bytes, live_logs: list[str]) -> Result:
     usage, timings = message.usage, message.timings
     return Result(
         error=None if message.verdict == pb.VERDICT_OK else _error_of(message),
         logs=[*live_logs, *message.logs],
         usage=Usage(usage.wall_seconds, usage.cpu_seconds, usage.peak_memory_bytes),
         timings=Timings(timings.queued, timings.starting, timings.running, timings.finishing),
-        output=message.output,
+        output=output,
     )
 
 

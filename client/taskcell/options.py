@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias, TypedDict
 Language: TypeAlias = Literal["python", "javascript"]
 Mode: TypeAlias = Literal["all_items", "each_item", "value"]
 HostFunctions: TypeAlias = Mapping[str, Callable[..., object]]
-Items: TypeAlias = Iterable[Mapping[str, Any]] | Mapping[str, Any] | bytes
-"""Plain objects or items, a single one, or the JSON of a list of items."""
+Items: TypeAlias = Iterable[Mapping[str, Any]] | Mapping[str, Any] | bytes | Callable[[], bytes]
+"""Plain objects or items, a single one, the JSON of a list of items, or a function to make that."""
 
 
 @dataclass(frozen=True, kw_only=True)

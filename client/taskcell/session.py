@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import grpc
@@ -18,9 +18,17 @@ from taskcell.errors import (
     Unauthorized,
 )
 from taskcell.functions import answer, answering_host_call
+from taskcell.heap import give_back
 from taskcell.options import HostFunctions, Options
+from taskcell.payload import PART_BYTES, parts
 from taskcell.result import Result
-from taskcell.transport import MAX_PAYLOAD_BYTES, Outbox, authorization, error_of, open_channel
+from taskcell.transport import (
+    MAX_PAYLOAD_BYTES,
+    Outbox,
+    authorization,
+    error_of,
+    open_channel,
+)
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, TaskEvent
 
@@ -48,14 +56,15 @@ class Session:
         self._channel = open_channel(endpoint)
         self._outbox = Outbox()
         self._pending: dict[int, _Pending] = {}
+        self._output_parts: list[bytes] = []
         self._ids = itertools.count(1)
         self.receiver = asyncio.create_task(self._receive())
         """Lasts as long as the stream."""
 
     async def run(self, code: str, items: bytes, options: Options) -> Result:
         task_id, on_log = next(self._ids), options.get("on_log")
-        if self._outbox.put_encoded(_submission(task_id, code, items, options)) > _LARGE_BYTES:
-            self._outbox.put(SessionRequest())  # gRPC keeps the last message that it sent
+        self._submit(task_id, code, items, options)
+        del items  # they are freed once they have been sent
         outcome = asyncio.get_running_loop().create_future()
         pending = self._pending[task_id] = _Pending(outcome, options.get("functions", {}), on_log)
         try:
@@ -82,6 +91,17 @@ class Session:
         finally:
             self.receiver.cancel()
         await asyncio.wait([self.receiver])
+
+    def _submit(self, task_id: int, code: str, items: bytes, options: Options) -> None:
+        leading = max(0, len(items) - PART_BYTES)
+        submission = _submission(task_id, code, items[leading:], options)
+        # gRPC would end the whole stream, and so every other task, over one message too large.
+        if (size := leading + len(submission)) > MAX_PAYLOAD_BYTES:
+            raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
+        if leading:
+            self._outbox.put_lazily(_item_parts(items, leading))
+        if self._outbox.put_encoded(submission) > _LARGE_BYTES:
+            self._outbox.put(SessionRequest())  # gRPC keeps the last message that it sent
 
     async def _receive(self) -> None:
         reason: TaskcellError = BrokerUnavailable(_CLOSED)
@@ -121,10 +141,13 @@ class Session:
 
     def _handle(self, event: TaskEvent) -> None:
         match event.WhichOneof("kind"):
+            case "output_part":
+                self._output_parts.append(event.output_part)
             case "finished":
+                output = self._take_output(event.finished.result.output)
                 pending = self._pending.pop(event.finished.task_id, None)
                 if pending and not pending.outcome.done():
-                    result = messages.result_of(event.finished.result, pending.logs)
+                    result = messages.result_of(event.finished.result, output, pending.logs)
                     pending.outcome.set_result(result)
             case "refused":
                 self._fail(event.refused.task_id, self._refusal(event.refused))
@@ -135,6 +158,12 @@ class Session:
                     answering = asyncio.create_task(self._answer(event.host_call, pending))
                     pending.answers.add(answering)
                     answering.add_done_callback(pending.answers.discard)
+
+    def _take_output(self, tail: bytes) -> bytes:
+        output = b"".join([*self._output_parts, tail])
+        self._output_parts.clear()
+        give_back(len(output))
+        return output
 
     def _refusal(self, refused: Refused) -> TaskcellError:
         match _STATUS_CODES.get(refused.code):
@@ -173,10 +202,16 @@ def _submission(task_id: int, code: str, items: bytes, options: Options) -> byte
     request = SessionRequest()
     submit = request.events.add().submit
     submit.task_id, submit.live_logs = task_id, bool(options.get("on_log"))
+    submit.output_in_parts = True
     messages.fill_task(submit.task, code, items, options)
     submit.task.nested = answering_host_call.get()
-    encoded = request.SerializeToString()
-    # gRPC would end the whole stream, and so every other task, over one message too large.
-    if (size := len(encoded)) > MAX_PAYLOAD_BYTES:
-        raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
-    return encoded
+    return request.SerializeToString()
+
+
+def _item_parts(items: bytes, end: int) -> Iterator[bytes]:
+    for part in parts(items, end):
+        request = SessionRequest()
+        request.events.add().items_part = part
+        yield request.SerializeToString()
+    del items
+    give_back(end)

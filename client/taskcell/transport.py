@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 import grpc
 from google.protobuf.message import Message
@@ -66,7 +66,7 @@ class Outbox:
     """
 
     def __init__(self) -> None:
-        self._encoded: deque[bytes] = deque()
+        self._encoded: deque[bytes | Iterator[bytes]] = deque()
         self._changed = asyncio.Event()
         self._closed = False
 
@@ -79,6 +79,11 @@ class Outbox:
         self._changed.set()
         return len(encoded)
 
+    def put_lazily(self, encoded: Iterator[bytes]) -> None:
+        """Each of these is made only when the one before it has left."""
+        self._encoded.append(encoded)
+        self._changed.set()
+
     def close(self) -> None:
         """End `batches` once it has yielded everything."""
         self._closed = True
@@ -88,7 +93,8 @@ class Outbox:
         """With heartbeats, a pause is broken by an empty message."""
         while self._encoded or not self._closed:
             if self._encoded:
-                yield self._take_batch()
+                if self._make_first():
+                    yield self._take_batch()
                 continue
             self._changed.clear()
             if not with_heartbeats:
@@ -100,10 +106,22 @@ class Outbox:
             except TimeoutError:
                 yield b""
 
+    def _make_first(self) -> bool:
+        """False if lazy messages came first, and have run out."""
+        if isinstance(first := self._encoded[0], bytes):
+            return True
+        if (encoded := next(first, None)) is None:
+            self._encoded.popleft()
+            return False
+        self._encoded.appendleft(encoded)
+        return True
+
     def _take_batch(self) -> bytes:
-        parts = [self._encoded.popleft()]
-        size = len(parts[0])
-        while self._encoded and size + len(self._encoded[0]) <= _BATCH_BYTES:
-            parts.append(self._encoded.popleft())
-            size += len(parts[-1])
-        return b"".join(parts)
+        batch: list[bytes] = []
+        room = _BATCH_BYTES
+        while self._encoded and isinstance(encoded := self._encoded[0], bytes):
+            if (room := room - len(encoded)) < 0 and batch:
+                break
+            batch.append(encoded)
+            self._encoded.popleft()
+        return b"".join(batch)

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from taskcell.heap import give_back
 from taskcell.home import home
 from taskcell_engine.hooks import Hooks
-from taskcell_engine.items import Item, JsonObject
+from taskcell_engine.items import Item, JsonObject, Pairing
 from taskcell_engine.state import RunRecord, Step
 from taskcell_engine.surroundings import Scene
 
@@ -44,18 +45,15 @@ class _Block:
         return msgspec.json.decode(decompress(bytes(self._compressed)), type=list[Any])
 
 
-class _Place(msgspec.Struct, frozen=True, gc=False):
-    block: _Block
-    index: int
-
-
 class _Spilled(Item, frozen=True, gc=False):
-    """Its first field holds a `_Place`, which no encoder accepts: `linked` gives a plain copy."""
+    """Its first field holds a `_Block`, which no encoder accepts: `linked` gives a plain copy."""
+
+    place: int = 0
 
     @property  # type: ignore[misc]
     def json(self) -> JsonObject:
-        place: _Place = vars(Item)["json"].__get__(self)
-        return place.block.values[place.index]
+        block: _Block = vars(Item)["json"].__get__(self)
+        return block.values[self.place]
 
 
 class _Output(NamedTuple):
@@ -68,6 +66,8 @@ class Spiller(Hooks):
 
     def __init__(self) -> None:
         self._large: list[_Output] = []
+        # Nearly every run has the same links, so those that have been spilled share them.
+        self._links: dict[Pairing, Pairing] = {}
         self._running: dict[str, Scene] = {}
 
     async def execution_started(self, scene: Scene) -> None:
@@ -95,7 +95,7 @@ class Spiller(Hooks):
                 is_in_use = any(id(item.json) in in_use for item in _samples(output.items))
                 (self._large if is_in_use else unused).append(output)
             if unused:
-                await _spill(scene, unused)
+                await _spill(scene, unused, self._links)
 
 
 def _in_use(record: RunRecord, scenes: Iterable[Scene]) -> set[int]:
@@ -118,14 +118,15 @@ def _yet_to_be_read(scene: Scene) -> Iterator[list[Item] | None]:
         yield runs[0].output(0)
 
 
-async def _spill(scene: Scene, outputs: Sequence[_Output]) -> None:
+async def _spill(scene: Scene, outputs: Sequence[_Output], links: dict[Pairing, Pairing]) -> None:
     for items, _ in outputs:
         await scene.services.keeper.let_go(items)
     # Should the disk be full, or the items not be JSON, they stay where they are.
     with suppress(OSError, *_NOT_JSON):
-        copies = await asyncio.to_thread(_spilled_copies, outputs)
+        copies = await asyncio.to_thread(_spilled_copies, outputs, links)
         for (items, _), copy in zip(outputs, copies, strict=True):
             items[:] = copy
+        give_back(sum(size for _, size in outputs))
 
 
 def _samples(items: Sequence[Item]) -> Sequence[Item]:
@@ -140,17 +141,20 @@ def _estimate_bytes(items: Sequence[Item]) -> int:
         return 0
 
 
-def _spilled_copies(outputs: Sequence[_Output]) -> list[list[Item]]:
+def _spilled_copies(outputs: Sequence[_Output], links: dict[Pairing, Pairing]) -> list[list[Item]]:
     groups = list(_distinct_values(outputs))
-    places: dict[int, Any] = {
-        id(value): _Place(block, index)
-        for values, block in zip(groups, _write(groups), strict=True)
-        for index, value in enumerate(values)
+    blocks: list[Any] = _write(groups)
+    places = {
+        id(value): (block, place)
+        for values, block in zip(groups, blocks, strict=True)
+        for place, value in enumerate(values)
     }
-    return [
-        [_Spilled(places[id(item.json)], item.binary, item.paired) for item in items]
-        for items, _ in outputs
-    ]
+
+    def spilled(item: Item) -> Item:
+        block, place = places[id(item.json)]
+        return _Spilled(block, item.binary, links.setdefault(item.paired, item.paired), place)
+
+    return [[*map(spilled, items)] for items, _ in outputs]
 
 
 def _distinct_values(outputs: Sequence[_Output]) -> Iterator[list[JsonObject]]:

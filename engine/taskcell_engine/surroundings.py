@@ -6,7 +6,7 @@ It reads only a workflow and an execution in n8n's shape, so it serves n8n's own
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 
@@ -179,7 +179,7 @@ class Surroundings:
         try:
             task = self.scene.services.client.run(
                 code,
-                msgspec.json.encode(items),
+                partial(msgspec.json.encode, items),
                 language=language,
                 mode=mode,
                 isolation_key=self.scene.workflow.id,

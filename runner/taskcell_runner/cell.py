@@ -16,6 +16,7 @@ from taskcell_runner.process import Footprint, Process
 from taskcell_runner.runtimes.recipe import Recipe
 
 _STDERR_BYTES = 8192
+_SOCKET_BYTES = 1 << 20  # with less, each end of a large task keeps waiting for the other
 _FRAMES_PER_TURN = 128
 
 
@@ -63,6 +64,8 @@ class Cell(asyncio.Protocol):
             channel, their_channel = socket.socketpair()
             on_failure.enter_context(channel)
             theirs.enter_context(their_channel)
+            for end in (channel, their_channel):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
             stderr, their_stderr = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
             on_failure.callback(os.close, stderr)
             theirs.callback(os.close, their_stderr)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from taskcell.messages import failure
+from taskcell.payload import Payload, size_of
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.runner_pb2 import Assign, RunnerEvent
 from taskcell_runner import frames
@@ -20,15 +21,18 @@ from taskcell_runner.inside.wire import (
     ToCell,
 )
 from taskcell_runner.limits import exceeded
+from taskcell_runner.output import EarlyEntries
 
 _MODES = {pb.MODE_ALL_ITEMS: "allItems", pb.MODE_EACH_ITEM: "eachItem", pb.MODE_VALUE: "value"}
 _MIN_LINE_BYTES = 16
+_MIN_PIECE_BYTES = 1024
 _MAX_NAME_BYTES = 256
 _MIN_ALARM_SECONDS = 0.001
 _LIMIT_OF = {
     FromCell.LOG: pb.VERDICT_LOG_LIMIT,
     FromCell.CALL: pb.VERDICT_HOST_CALL_LIMIT,
     FromCell.ENTRIES: pb.VERDICT_RESULT_SIZE_LIMIT,
+    FromCell.SOME_ENTRIES: pb.VERDICT_RESULT_SIZE_LIMIT,
     FromCell.VALUE: pb.VERDICT_RESULT_SIZE_LIMIT,
 }
 
@@ -40,18 +44,20 @@ class Conversation:
         self._loop = asyncio.get_running_loop()
         self.ending: asyncio.Future[Frame | pb.Result] = self._loop.create_future()
         self.logs: list[str] = []
+        self.early_entries: EarlyEntries | None = None
         self.newly_compiled = b""
         self._awaits_compiled = self._has_heard = False
         self._cell, self._assign, self._report = cell, assign, report
         self._limits = limits = assign.task.limits
         self._log_bytes_left = limits.log_bytes
+        self._result_bytes_left = limits.result_bytes
         self._calls_left = limits.host_calls
         self._open_calls: dict[int, int] = {}  # the size of each
         # A cell sets an alarm only to wait for a frame, so each frame that we send earns it one.
         self._alarms_left = MAX_OPEN_CALLS
         self._alarm: asyncio.TimerHandle | None = None
 
-    def open(self, compiled: bytes, *, language_layer: bool) -> None:
+    def open(self, items: Payload, compiled: bytes, *, language_layer: bool) -> None:
         task = self._assign.task
         self._awaits_compiled = task.language == pb.LANGUAGE_PYTHON and not compiled
         settings = {
@@ -67,7 +73,8 @@ class Conversation:
                 *(frames.encode(ToCell.COMPILED, compiled) if compiled else ()),
                 *frames.encode(ToCell.CODE, task.code.encode()),
                 *frames.encode(ToCell.CONTEXT, task.context),
-                *frames.encode(ToCell.ITEMS, task.items),
+                frames.header(ToCell.ITEMS, size_of(items)),
+                *items,
             )
         )
 
@@ -101,8 +108,6 @@ class Conversation:
                 if not self._calls_left or self._cell.unsent_bytes > self._limits.items_bytes:
                     return -1
                 return self._limits.result_bytes - sum(self._open_calls.values())
-            case FromCell.ENTRIES | FromCell.VALUE:
-                return self._limits.result_bytes
             case FromCell.ERROR:
                 return MAX_ERROR_BYTES
             case FromCell.ALARM:
@@ -111,6 +116,15 @@ class Conversation:
                 return MAX_COMPILED_BYTES if self._awaits_compiled else None
             case FromCell.READY:
                 return None
+        return self._result_allowance(kind)
+
+    def _result_allowance(self, kind: FromCell) -> int | None:
+        if self.early_entries:
+            is_in_turn = kind in (FromCell.SOME_ENTRIES, FromCell.ENTRIES)
+            return self._result_bytes_left if is_in_turn else None
+        if kind is FromCell.COUNT:
+            return None if self._assign.task.mode == pb.MODE_VALUE else 0
+        return None if kind is FromCell.SOME_ENTRIES else self._result_bytes_left
 
     def on_frame(self, frame: Frame) -> None:
         match frame.kind:
@@ -120,6 +134,11 @@ class Conversation:
                 self._call(frame)
             case FromCell.ALARM:
                 self._set_alarm(frame.number / 1000)
+            case FromCell.COUNT:
+                self.early_entries = EarlyEntries(self._assign.task, frame.number)
+            case FromCell.SOME_ENTRIES if self.early_entries:
+                self._result_bytes_left -= max(len(frame.payload), _MIN_PIECE_BYTES)
+                self.early_entries.put(frame)
             case FromCell.COMPILED:
                 self._awaits_compiled = False
                 # If compiling printed a warning, it has to be printed at every run.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from taskcell.payload import Payload
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.runner_pb2 import Assign, Order, RunnerEvent
 from taskcell_runner.runner import Runner
@@ -90,7 +91,11 @@ async def try_in_cell(
     task = pb.Task(language=language, code=script(attempt, language), mode=pb.MODE_VALUE)
     task.context = msgspec.json.encode({"variables": {"t": targets}})
     task.limits.CopyFrom(_LIMITS)
-    events: asyncio.Queue[RunnerEvent] = asyncio.Queue()
-    runner.obey(Order(assign=Assign(task=task, reuse_cell=True)), events.put_nowait)
-    result = (await events.get()).finished.result
-    return str(msgspec.json.decode(result.output)) if result.output else result.error.message
+    answer: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    def report(event: RunnerEvent, output: Payload = ()) -> None:
+        failure = event.finished.result.error.message
+        answer.set_result(str(msgspec.json.decode(b"".join(output))) if output else failure)
+
+    runner.obey(report, Order(assign=Assign(task=task, reuse_cell=True)))
+    return await answer

@@ -25,8 +25,12 @@ class FrameTooLarge(BadFrame):
 _KINDS = {kind.value: kind for kind in FromCell}
 
 
+def header(kind: ToCell, length: int, number: int = 0) -> bytes:
+    return HEADER.pack(length, kind, number)
+
+
 def encode(kind: ToCell, payload: bytes = b"", number: int = 0) -> tuple[bytes, bytes]:
-    return HEADER.pack(len(payload), kind, number), payload
+    return header(kind, len(payload), number), payload
 
 
 class FrameReader:

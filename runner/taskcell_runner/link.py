@@ -10,6 +10,7 @@ import grpc
 
 from taskcell import BrokerUnavailable, Refused
 from taskcell.endpoint import Endpoint
+from taskcell.payload import Payload
 from taskcell.transport import SILENCE_SECONDS, Outbox, authorization, error_of, open_channel
 from taskcell.v1.runner_pb2 import ConnectRequest, ConnectResponse, Draining, RunnerEvent
 from taskcell_runner.runner import Runner
@@ -82,10 +83,12 @@ class Link:
             for order in response.orders:
                 if order.HasField("drained"):
                     return
-                self._runner.obey(order, self._report)
+                self._runner.obey(self._report, order, [order.assign.task.items])
 
-    def _report(self, event: RunnerEvent) -> None:
+    def _report(self, event: RunnerEvent, output: Payload = ()) -> None:
         if self._outbox:
             request = ConnectRequest()
             request.events.add().CopyFrom(event)
+            if output:
+                request.events[0].finished.result.output = b"".join(output)
             self._outbox.put(request)

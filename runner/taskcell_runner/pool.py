@@ -19,6 +19,8 @@ _MAX_SHELVES = 16
 _CHORE_DELAY_SECONDS = 0.001
 # Preparing does not wait that long, as it would then be in the way of a chain's next task.
 _TURNS_TO_REPLY = 5
+# A large reply takes longer, and so does collecting what its task has left.
+_LARGE_OUTPUT_BYTES, _REPLY_BYTES_A_SECOND = 1 << 20, 700 << 20
 # More cells than cores only slow an owner's short tasks, so it first waits this long for its own.
 _PATIENCE_SECONDS = 0.03
 
@@ -68,12 +70,16 @@ class Pool:
                 cell.death.add_done_callback(lambda _: self._unbind(owner))
         return cell
 
-    def keep(self, cell: Cell, owner: Owner, size: int) -> None:
+    def keep(self, cell: Cell, owner: Owner, size: int, output_bytes: int) -> None:
         cell.on_ready = partial(self._offer, cell, owner)
         self._idle.keep(cell, owner, size)
         shelf = self._shelves.get((owner.language, owner.flavour))
         if shelf and shelf.has_waiters:
             cell.prepare()
+        elif output_bytes > _LARGE_OUTPUT_BYTES:
+            asyncio.get_running_loop().call_later(
+                output_bytes / _REPLY_BYTES_A_SECOND, cell.prepare
+            )
         else:
             _after_reply(cell.prepare)
 

@@ -1,13 +1,9 @@
 """Checks what a script returned and wraps it as items, by n8n's rules, for both languages.
 
-An item's `json` is checked but never parsed into objects, and long results are handled a little
-at a time, so that no result can hold up the runner's other tasks.
+An item's `json` is checked but never parsed into objects.
 """
 
-import asyncio
-import contextlib
 import io
-import itertools
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -15,11 +11,10 @@ import msgspec
 from msgspec import Raw
 
 from taskcell.v1 import task_pb2 as pb
-from taskcell_runner.frames import Frame
-from taskcell_runner.inside.wire import MAX_ERROR_BYTES, FromCell
+from taskcell_runner.inside.wire import MAX_ERROR_BYTES
 
-_WORK_PER_TURN = 64 << 10
-_WORK_PER_ITEM = 1 << 10
+BATCH_BYTES = 64 << 10
+
 _NOTHING = Raw()
 _FALSY = (_NOTHING, Raw(b"null"), Raw(b"false"), Raw(b"0"), Raw(b'""'))
 _KINDS = {b"[": "a list", b'"': "text", b"t": "a boolean", b"f": "a boolean", b"n": "nothing"}
@@ -32,10 +27,6 @@ class InvalidResult(Exception):
     def __init__(self, message: str, index: int | None = None) -> None:
         super().__init__(message)
         self.index = index
-
-
-class ResultTooLarge(Exception):
-    pass
 
 
 class Thrown(msgspec.Struct, rename="camel"):
@@ -78,7 +69,6 @@ class _Usual(
 _usual_lines = msgspec.json.Decoder(_Usual).decode_lines
 _entry = msgspec.json.Decoder(_Entry).decode
 _strict_entry = msgspec.json.Decoder(_StrictEntry).decode
-_any_value = msgspec.json.Decoder(Raw).decode
 _PLAIN = _Entry()
 
 
@@ -88,80 +78,9 @@ def read_error(payload: bytes) -> Thrown:
     return msgspec.json.decode(payload, type=Thrown)
 
 
-async def output_of(frame: Frame, task: pb.Task) -> bytes:
-    """Raises `InvalidResult` or `ResultTooLarge`."""
-    try:
-        if not frame.payload.isascii():
-            frame.payload.decode()
-        if task.mode == pb.MODE_VALUE:
-            return bytes(_any_value(frame.payload))
-        with contextlib.suppress(msgspec.DecodeError):
-            if frame.kind is FromCell.ENTRIES:
-                return await _join(_usual_items(frame, task), task.limits.result_bytes)
-        return await _join(_items(frame, task), task.limits.result_bytes)
-    except RecursionError:
-        raise InvalidResult("the result is nested too deeply") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InvalidResult(f"the cell did not send valid JSON: {error}") from None
-
-
-async def _join(items: Iterator[bytes | memoryview], limit: int) -> bytes:
-    output, work = io.BytesIO(), 0
-    output.write(b"[")
-    separator = b""
-    for item in items:
-        if item:
-            work += output.write(separator) + output.write(item)
-            separator = b","
-        if output.tell() >= limit:
-            raise ResultTooLarge
-        if (work := work + _WORK_PER_ITEM) > _WORK_PER_TURN:
-            work = 0
-            await asyncio.sleep(0)
-    output.write(b"]")
-    return output.getvalue()
-
-
-def _sources(frame: Frame, task: pb.Task) -> Iterator[int | None]:
-    """For each entry, the input item that it must have come from, if that can be told."""
-    inputs = 0 if task.leave_unpaired else frame.number
-    if task.mode == pb.MODE_EACH_ITEM:
-        return itertools.count()
-    if inputs <= 1:
-        return itertools.repeat(0 if inputs else None)
-    outputs = frame.payload.count(b"\n")
-    return itertools.count() if inputs == outputs else itertools.repeat(0 if outputs == 1 else None)
-
-
-def _usual_items(frame: Frame, task: pb.Task) -> Iterator[memoryview]:
-    """Yields what `_items` would, in batches, or raises `DecodeError` at anything unusual."""
-    payload, start = frame.payload, 0
-    sources, overrules = _sources(frame, task), task.mode == pb.MODE_EACH_ITEM
-    while start < len(payload):
-        end = payload.find(b"\n", start + _WORK_PER_TURN) + 1 or len(payload)
-        if end - start > 2 * _WORK_PER_TURN:
-            raise msgspec.DecodeError("a batch this long could hold too many items")
-        batch, start = _usual_lines(memoryview(payload)[start:end]), end
-        for item, source in zip(batch, sources, strict=False):
-            if memoryview(item.json)[0] != ord("{"):
-                raise msgspec.DecodeError("an item's json is not an object")
-            if source is not None and (overrules or item.paired_item is None):
-                item.paired_item = _Link(source)
-        yield memoryview(msgspec.json.encode(batch))[1:-1]
-
-
-def _items(frame: Frame, task: pb.Task) -> Iterator[bytes]:
-    """Yields the JSON of each item, or nothing for one that is dropped."""
-    if frame.kind is FromCell.VALUE:
-        is_paired = frame.number and not task.leave_unpaired
-        return iter([_lone_item(frame.payload, 0 if is_paired else None)])
-    lines = (line.rstrip() for line in io.BytesIO(frame.payload))
-    if task.mode == pb.MODE_EACH_ITEM:
-        return (_each_item(line, index, task.language) for index, line in enumerate(lines))
-    return _list_items(lines, _sources(frame, task))
-
-
-def _lone_item(value: bytes, source: int | None) -> bytes:
+def lone_item(value: bytes, task: pb.Task, inputs: int) -> bytes:
+    """The item for a result that is not a list."""
+    source = 0 if inputs and not task.leave_unpaired else None
     if not value.startswith(b"{"):
         raise InvalidResult(
             f"the script returned {_kind(value)}, but must return a list of objects or one object "
@@ -171,23 +90,74 @@ def _lone_item(value: bytes, source: int | None) -> bytes:
     return _plain(value, source) if entry.json in _FALSY else _wrapped(entry, source, 0)
 
 
-def _list_items(lines: Iterator[bytes], sources: Iterator[int | None]) -> Iterator[bytes]:
-    """The first entry decides whether they are all items, or all plain objects."""
-    are_items = are_reserved = False
-    for index, (line, source) in enumerate(zip(lines, sources, strict=False)):
+class Entries:
+    """Makes items of the entries of one list. The first decides whether all are items already."""
+
+    def __init__(self, task: pb.Task, inputs: int, outputs: int) -> None:
+        self._language, self._is_each_item = task.language, task.mode == pb.MODE_EACH_ITEM
+        inputs = 0 if task.leave_unpaired else inputs
+        self._pairs_in_order = self._is_each_item or 1 < inputs == outputs
+        self._sole_source = 0 if inputs == 1 or (inputs and outputs == 1) else None
+        self._index = 0
+        self._are_items = self._are_reserved = True
+
+    def items(self, lines: bytes) -> Iterator[bytes | memoryview]:
+        """The JSON of the next items, one or several at a time. It is empty for a dropped one."""
+        start = 0
+        while start < len(lines):
+            end = lines.find(b"\n", start + BATCH_BYTES) + 1 or len(lines)
+            batch, start = lines[start:end], end
+            if usual := self._usual_items(batch):
+                yield usual
+            else:
+                yield from self._any_items(batch)
+
+    def _source(self, index: int) -> int | None:
+        """The input item that an entry must have come from, if that can be told."""
+        return index if self._pairs_in_order else self._sole_source
+
+    def _usual_items(self, lines: bytes) -> memoryview | None:
+        """What `_any_items` would give, all at once. None at anything unusual."""
+        # A longer batch could hold too many items for one turn.
+        if not self._are_items or len(lines) > 2 * BATCH_BYTES:
+            return None
+        try:
+            batch = _usual_lines(lines)
+        except msgspec.DecodeError:
+            return None
+        for index, item in enumerate(batch, self._index):
+            if memoryview(item.json)[0] != ord("{"):
+                return None
+            is_open = self._is_each_item or item.paired_item is None
+            if is_open and (source := self._source(index)) is not None:
+                item.paired_item = _Link(source)
+        self._index += len(batch)
+        return memoryview(msgspec.json.encode(batch))[1:-1]
+
+    def _any_items(self, lines: bytes) -> Iterator[bytes]:
+        for line in map(bytes.rstrip, io.BytesIO(lines)):
+            index, self._index = self._index, self._index + 1
+            if self._is_each_item:
+                yield _each_item(line, index, self._language)
+            else:
+                yield self._list_item(line, index)
+
+    def _list_item(self, line: bytes, index: int) -> bytes:
         if not line.startswith(b"{"):
             raise InvalidResult(f"the list must hold objects, but holds {_kind(line)}", index)
         if index == 0:
             first = _entry(line)
-            are_items, are_reserved = bool(first.json or first.binary), first != _PLAIN
-        entry = _only_item_keys(line, index) if are_reserved else _entry(line)
-        if bool(entry.json or entry.binary) != are_items or not (are_reserved or entry == _PLAIN):
+            self._are_items, self._are_reserved = bool(first.json or first.binary), first != _PLAIN
+        entry = _only_item_keys(line, index) if self._are_reserved else _entry(line)
+        is_item = bool(entry.json or entry.binary)
+        if is_item != self._are_items or not (self._are_reserved or entry == _PLAIN):
             raise InvalidResult(
                 f"the list mixes objects that have item keys ({_ITEM_KEYS}) with others; "
                 "wrap each one as {json: ...}",
                 index,
             )
-        yield _wrapped(entry, source, index) if are_items else _plain(line, source)
+        source = self._source(index)
+        return _wrapped(entry, source, index) if is_item else _plain(line, source)
 
 
 def _only_item_keys(line: bytes, index: int) -> _Entry:

@@ -6,12 +6,13 @@ import os
 import socket
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from taskcell.messages import failure
+from taskcell.payload import Payload, size_of
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.runner_pb2 import Assign, Hello, Order, RunnerEvent
 from taskcell_runner import capacity, kernel
@@ -26,7 +27,13 @@ from taskcell_runner.supervisor import Supervisor
 
 log = logging.getLogger("taskcell.runner")
 
-Report = Callable[[RunnerEvent], None]
+_Finished = tuple[RunnerEvent, Payload]
+
+
+class Report(Protocol):
+    """Tells the broker of an event. A finished task's output goes beside it."""
+
+    def __call__(self, event: RunnerEvent, output: Payload = (), /) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +48,16 @@ class RunnerSettings:
 @dataclass(eq=False)
 class _Job:
     assign: Assign
+    items: Payload
     report: Report
     supervisor: Supervisor | None = None
     finding_cell: asyncio.Task[object] | None = None
     is_cancelled: bool = False
+
+    def take_items(self) -> Payload:
+        """They are freed as the cell reads them."""
+        items, self.items = self.items, ()
+        return items
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -75,7 +88,7 @@ class Runner:
         self._compiled = CompiledScripts()
         self._language_layer = settings.language_layer
         self._jobs: dict[int, _Job] = {}
-        self._running: set[asyncio.Task[RunnerEvent]] = set()
+        self._running: set[asyncio.Task[_Finished]] = set()
         self._load: Counter[str] = Counter()
 
     def warm_up(self, memory_mib: int) -> None:
@@ -90,10 +103,11 @@ class Runner:
         if language is not None and language in self.hello.languages:
             await self._pool.plain_shelf(language, memory_mib).ordered()
 
-    def obey(self, order: Order, report: Report) -> None:
+    def obey(self, report: Report, order: Order, items: Payload = ()) -> None:
+        """An assignment's items come beside it."""
         match order.WhichOneof("kind"):
             case "assign":
-                job = self._jobs[order.assign.task_id] = _Job(order.assign, report)
+                job = self._jobs[order.assign.task_id] = _Job(order.assign, items, report)
                 running = asyncio.create_task(self._carry_out(job))
                 self._running.add(running)
                 running.add_done_callback(partial(self._conclude, report))
@@ -114,13 +128,13 @@ class Runner:
         await self.cancel_all()
         await self._pool.close()
 
-    def _conclude(self, report: Report, running: asyncio.Task[RunnerEvent]) -> None:
+    def _conclude(self, report: Report, running: asyncio.Task[_Finished]) -> None:
         """By now the task's items and the cell's frames have been freed."""
         self._running.remove(running)
         if not running.cancelled():
-            report(running.result())
+            report(*running.result())
 
-    async def _carry_out(self, job: _Job) -> RunnerEvent:
+    async def _carry_out(self, job: _Job) -> _Finished:
         assign, began = job.assign, time.monotonic()
         self._load[assign.tenant] += 1
         event = RunnerEvent()
@@ -139,7 +153,7 @@ class Runner:
         _account(result, job.supervisor, began)
         del self._jobs[assign.task_id]
         self._load[assign.tenant] -= 1
-        return event
+        return event, job.supervisor.output if job.supervisor else ()
 
     async def _run(self, job: _Job) -> pb.Result:
         owner = self._pool.owner_of(job.assign)
@@ -150,7 +164,7 @@ class Runner:
         script, is_reusable = ScriptKey.of(owner, job.assign), False
         try:
             result = await supervisor.run(
-                self._compiled.find(script), language_layer=self._language_layer
+                job.take_items(), self._compiled.find(script), language_layer=self._language_layer
             )
             if compiled := supervisor.conversation.newly_compiled:
                 self._compiled.keep(script, compiled)
@@ -158,7 +172,7 @@ class Runner:
             return result
         finally:
             if is_reusable:
-                self._pool.keep(cell, owner, supervisor.owned_bytes)
+                self._pool.keep(cell, owner, supervisor.owned_bytes, size_of(supervisor.output))
             else:
                 self._pool.discard(cell)
 

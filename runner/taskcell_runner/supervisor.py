@@ -7,6 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from taskcell.messages import failure
+from taskcell.payload import Payload, size_of
 from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.runner_pb2 import Assign, RunnerEvent
 from taskcell_runner import results
@@ -15,6 +16,7 @@ from taskcell_runner.conversation import Conversation
 from taskcell_runner.frames import Frame
 from taskcell_runner.inside.wire import FromCell
 from taskcell_runner.limits import exceeded, judge_death
+from taskcell_runner.output import ResultTooLarge, output_of
 from taskcell_runner.runtimes.recipe import MIB
 
 _POLL_SECONDS = 0.02
@@ -32,6 +34,7 @@ class Supervisor:
         has_company: Callable[[], bool],
     ) -> None:
         self.conversation = Conversation(cell, assign, report)
+        self.output: Payload = ()
         self.usage = pb.Usage()
         self.owned_bytes = cell.baseline.owned
         self._cell, self._task, self._has_company = cell, assign.task, has_company
@@ -41,15 +44,19 @@ class Supervisor:
         self.started = time.monotonic()
         self._cpu_before = cell.process.cpu_seconds()
 
-    async def run(self, compiled: bytes, *, language_layer: bool) -> pb.Result:
+    async def run(self, items: Payload, compiled: bytes, *, language_layer: bool) -> pb.Result:
         """Afterwards the cell has either finished the script, or been killed and reaped."""
         ending: Frame | pb.Result | None = None
         try:
             self._cell.begin(self.conversation, self._memory_bytes)
-            self.conversation.open(compiled, language_layer=language_layer)
+            self.conversation.open(items, compiled, language_layer=language_layer)
+            del items
             ending = await self._watch()
         finally:
             self.conversation.flush_logs()
+            is_complete = isinstance(ending, Frame) and ending.kind is FromCell.ENTRIES
+            if self.conversation.early_entries and not is_complete:
+                self.conversation.early_entries.abandon()
             if not isinstance(ending, Frame):
                 await self._kill()
         return await self._result_of(ending) if isinstance(ending, Frame) else ending
@@ -57,7 +64,9 @@ class Supervisor:
     def left_cell_reusable(self, result: pb.Result) -> bool:
         """Dead contexts pile up in a cell, and would take memory from its next task."""
         has_grown = self.owned_bytes - self._cell.baseline.owned > self._memory_bytes // 3
-        is_spent = self._is_deprioritised or has_grown or self._cell.is_doomed
+        # Beside such a task a new cell costs little, and the caller needs the memory now.
+        was_large = size_of(self.output) > self._memory_bytes // 8
+        is_spent = self._is_deprioritised or has_grown or was_large or self._cell.is_doomed
         return result.verdict in _REUSABLE_VERDICTS and not is_spent
 
     async def _watch(self) -> Frame | pb.Result:
@@ -129,10 +138,10 @@ class Supervisor:
         try:
             if frame.kind is FromCell.ERROR:
                 return self._thrown(results.read_error(frame.payload))
-            return pb.Result(
-                verdict=pb.VERDICT_OK, output=await results.output_of(frame, self._task)
-            )
-        except results.ResultTooLarge:
+            early = self.conversation.early_entries
+            self.output = await (early.finish(frame) if early else output_of(frame, self._task))
+            return pb.Result(verdict=pb.VERDICT_OK)
+        except ResultTooLarge:
             return exceeded(pb.VERDICT_RESULT_SIZE_LIMIT, self._limits)
         except results.InvalidResult as invalid:
             result = failure(pb.VERDICT_INVALID_RESULT, str(invalid))

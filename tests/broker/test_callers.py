@@ -25,7 +25,7 @@ class Scene:
     def __init__(self):
         self.broker, self.orders = Broker(Config.parse("[tenants.a]")), []
         hello = Hello(languages=[pb.LANGUAGE_PYTHON], slots=1, memory_mib=4096)
-        self.worker = self.broker.attach(hello, self.orders.append)
+        self.worker = self.broker.attach(hello, lambda order, *_: self.orders.append(order))
         self.session = SessionCaller(self.broker, Principal("a"), self.broker.accounts["a"])
 
     async def send(self, **event):

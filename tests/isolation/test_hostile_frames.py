@@ -16,6 +16,12 @@ CASES = {
     "ready out of turn": (frame(FromCell.READY), Verdict.CRASHED),
     "forged compilation": (frame(FromCell.COMPILED, b"x"), Verdict.CRASHED),
     "oversized result": (HEADER.pack(2**32 - 1, FromCell.ENTRIES, 0), Verdict.RESULT_SIZE_LIMIT),
+    "uncounted entries": (frame(FromCell.SOME_ENTRIES, b"{}\n"), Verdict.CRASHED),
+    "a second count": (frame(FromCell.COUNT) * 2, Verdict.CRASHED),
+    "entries without end": (
+        frame(FromCell.COUNT) + frame(FromCell.SOME_ENTRIES, b"{}\n") * 2000,
+        Verdict.RESULT_SIZE_LIMIT,
+    ),
     "oversized log": (HEADER.pack(2**31, FromCell.LOG, 0), Verdict.LOG_LIMIT),
     "oversized call": (HEADER.pack(2**31, FromCell.CALL, 0), Verdict.HOST_CALL_LIMIT),
     "oversized error": (HEADER.pack(2**20, FromCell.ERROR, 0), Verdict.CRASHED),
@@ -59,7 +65,7 @@ def test_it_ends_alone(bare_client, language, name):
         WRITE[language],
         language=language,
         context={"variables": {"data": data.hex()}},
-        limits=Limits(wall_seconds=seconds),
+        limits=Limits(wall_seconds=seconds, result_bytes=1 << 20),
     )
     assert result.verdict == verdict
     assert bare_client.run("return 7", language=language, mode="value").value == 7

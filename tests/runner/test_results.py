@@ -8,9 +8,7 @@ import pytest
 
 from taskcell import Verdict
 from taskcell.v1 import task_pb2 as pb
-from taskcell_runner import results
-from taskcell_runner.frames import Frame
-from taskcell_runner.inside.wire import FromCell
+from taskcell_runner.results import Entries
 
 both = pytest.mark.parametrize("language", ["python", "javascript"])
 FILE = {"data": {"data": "aGk="}}
@@ -141,6 +139,8 @@ def test_batches_give_what_single_lines_do(mode, seed):
         {"json": {"s": "é\n" * chance.randrange(30)}} | chance.choice(links) for _ in range(count)
     ]
     payload = msgspec.json.Encoder().encode_lines(entries)
-    frame = Frame(FromCell.ENTRIES, chance.choice([0, 1, 5, count]), payload)
     task = pb.Task(mode=mode, leave_unpaired=chance.random() < 0.3)
-    assert b",".join(results._usual_items(frame, task)) == b",".join(results._items(frame, task))
+    counts = chance.choice([0, 1, 5, count]), count
+    in_batches = list(Entries(task, *counts).items(payload))
+    assert len(in_batches) < 10
+    assert b",".join(in_batches) == b",".join(Entries(task, *counts)._any_items(payload))

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from taskcell.v1 import task_pb2 as taskcell_dot_v1_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18taskcell/v1/broker.proto\x12\x0btaskcell.v1\x1a\x16taskcell/v1/task.proto\"-\n\nRunRequest\x12\x1f\n\x04task\x18\x01 \x01(\x0b\x32\x11.taskcell.v1.Task\"2\n\x0bRunResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.taskcell.v1.Result\":\n\x0eSessionRequest\x12(\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x18.taskcell.v1.CallerEvent\"9\n\x0fSessionResponse\x12&\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x16.taskcell.v1.TaskEvent\"\x91\x01\n\x0b\x43\x61llerEvent\x12%\n\x06submit\x18\x01 \x01(\x0b\x32\x13.taskcell.v1.SubmitH\x00\x12,\n\nhost_reply\x18\x02 \x01(\x0b\x32\x16.taskcell.v1.HostReplyH\x00\x12%\n\x06\x63\x61ncel\x18\x03 \x01(\x0b\x32\x13.taskcell.v1.CancelH\x00\x42\x06\n\x04kind\"\xb6\x01\n\tTaskEvent\x12)\n\x08\x66inished\x18\x01 \x01(\x0b\x32\x15.taskcell.v1.FinishedH\x00\x12\'\n\x07refused\x18\x02 \x01(\x0b\x32\x14.taskcell.v1.RefusedH\x00\x12!\n\x04logs\x18\x03 \x01(\x0b\x32\x11.taskcell.v1.LogsH\x00\x12*\n\thost_call\x18\x04 \x01(\x0b\x32\x15.taskcell.v1.HostCallH\x00\x42\x06\n\x04kind\"M\n\x06Submit\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x1f\n\x04task\x18\x02 \x01(\x0b\x32\x11.taskcell.v1.Task\x12\x11\n\tlive_logs\x18\x03 \x01(\x08\"V\n\x07Refused\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0c\n\x04\x63ode\x18\x02 \x01(\r\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x04 \x01(\x01\"\x12\n\x10GetStatusRequest\"}\n\x11GetStatusResponse\x12*\n\x07tenants\x18\x01 \x03(\x0b\x32\x19.taskcell.v1.TenantStatus\x12*\n\x07runners\x18\x02 \x03(\x0b\x32\x19.taskcell.v1.RunnerStatus\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\"\x85\x01\n\x0cTenantStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06queued\x18\x02 \x01(\r\x12\x0f\n\x07running\x18\x03 \x01(\r\x12\x0f\n\x07waiting\x18\x04 \x01(\r\x12\x10\n\x08\x66inished\x18\x05 \x01(\x04\x12\x0e\n\x06\x66\x61iled\x18\x06 \x01(\x04\x12\x13\n\x0b\x63pu_seconds\x18\x07 \x01(\x01\"\xa8\x01\n\x0cRunnerStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\tlanguages\x18\x02 \x03(\x0e\x32\x15.taskcell.v1.Language\x12\r\n\x05slots\x18\x03 \x01(\r\x12\x12\n\nslots_used\x18\x04 \x01(\r\x12\x12\n\nmemory_mib\x18\x05 \x01(\r\x12\x17\n\x0fmemory_mib_used\x18\x06 \x01(\r\x12\x10\n\x08\x64raining\x18\x07 \x01(\x08\x32\xdf\x01\n\rBrokerService\x12\x38\n\x03Run\x12\x17.taskcell.v1.RunRequest\x1a\x18.taskcell.v1.RunResponse\x12H\n\x07Session\x12\x1b.taskcell.v1.SessionRequest\x1a\x1c.taskcell.v1.SessionResponse(\x01\x30\x01\x12J\n\tGetStatus\x12\x1d.taskcell.v1.GetStatusRequest\x1a\x1e.taskcell.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18taskcell/v1/broker.proto\x12\x0btaskcell.v1\x1a\x16taskcell/v1/task.proto\"-\n\nRunRequest\x12\x1f\n\x04task\x18\x01 \x01(\x0b\x32\x11.taskcell.v1.Task\"2\n\x0bRunResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.taskcell.v1.Result\":\n\x0eSessionRequest\x12(\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x18.taskcell.v1.CallerEvent\"9\n\x0fSessionResponse\x12&\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x16.taskcell.v1.TaskEvent\"\xa7\x01\n\x0b\x43\x61llerEvent\x12%\n\x06submit\x18\x01 \x01(\x0b\x32\x13.taskcell.v1.SubmitH\x00\x12,\n\nhost_reply\x18\x02 \x01(\x0b\x32\x16.taskcell.v1.HostReplyH\x00\x12%\n\x06\x63\x61ncel\x18\x03 \x01(\x0b\x32\x13.taskcell.v1.CancelH\x00\x12\x14\n\nitems_part\x18\x04 \x01(\x0cH\x00\x42\x06\n\x04kind\"\xcd\x01\n\tTaskEvent\x12)\n\x08\x66inished\x18\x01 \x01(\x0b\x32\x15.taskcell.v1.FinishedH\x00\x12\'\n\x07refused\x18\x02 \x01(\x0b\x32\x14.taskcell.v1.RefusedH\x00\x12!\n\x04logs\x18\x03 \x01(\x0b\x32\x11.taskcell.v1.LogsH\x00\x12*\n\thost_call\x18\x04 \x01(\x0b\x32\x15.taskcell.v1.HostCallH\x00\x12\x15\n\x0boutput_part\x18\x05 \x01(\x0cH\x00\x42\x06\n\x04kind\"f\n\x06Submit\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x1f\n\x04task\x18\x02 \x01(\x0b\x32\x11.taskcell.v1.Task\x12\x11\n\tlive_logs\x18\x03 \x01(\x08\x12\x17\n\x0foutput_in_parts\x18\x04 \x01(\x08\"V\n\x07Refused\x12\x0f\n\x07task_id\x18\x01 \x01(\x04\x12\x0c\n\x04\x63ode\x18\x02 \x01(\r\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x04 \x01(\x01\"\x12\n\x10GetStatusRequest\"}\n\x11GetStatusResponse\x12*\n\x07tenants\x18\x01 \x03(\x0b\x32\x19.taskcell.v1.TenantStatus\x12*\n\x07runners\x18\x02 \x03(\x0b\x32\x19.taskcell.v1.RunnerStatus\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\"\x85\x01\n\x0cTenantStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06queued\x18\x02 \x01(\r\x12\x0f\n\x07running\x18\x03 \x01(\r\x12\x0f\n\x07waiting\x18\x04 \x01(\r\x12\x10\n\x08\x66inished\x18\x05 \x01(\x04\x12\x0e\n\x06\x66\x61iled\x18\x06 \x01(\x04\x12\x13\n\x0b\x63pu_seconds\x18\x07 \x01(\x01\"\xa8\x01\n\x0cRunnerStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\tlanguages\x18\x02 \x03(\x0e\x32\x15.taskcell.v1.Language\x12\r\n\x05slots\x18\x03 \x01(\r\x12\x12\n\nslots_used\x18\x04 \x01(\r\x12\x12\n\nmemory_mib\x18\x05 \x01(\r\x12\x17\n\x0fmemory_mib_used\x18\x06 \x01(\r\x12\x10\n\x08\x64raining\x18\x07 \x01(\x08\x32\xdf\x01\n\rBrokerService\x12\x38\n\x03Run\x12\x17.taskcell.v1.RunRequest\x1a\x18.taskcell.v1.RunResponse\x12H\n\x07Session\x12\x1b.taskcell.v1.SessionRequest\x1a\x1c.taskcell.v1.SessionResponse(\x01\x30\x01\x12J\n\tGetStatus\x12\x1d.taskcell.v1.GetStatusRequest\x1a\x1e.taskcell.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,21 +41,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SESSIONRESPONSE']._serialized_start=224
   _globals['_SESSIONRESPONSE']._serialized_end=281
   _globals['_CALLEREVENT']._serialized_start=284
-  _globals['_CALLEREVENT']._serialized_end=429
-  _globals['_TASKEVENT']._serialized_start=432
-  _globals['_TASKEVENT']._serialized_end=614
-  _globals['_SUBMIT']._serialized_start=616
-  _globals['_SUBMIT']._serialized_end=693
-  _globals['_REFUSED']._serialized_start=695
-  _globals['_REFUSED']._serialized_end=781
-  _globals['_GETSTATUSREQUEST']._serialized_start=783
-  _globals['_GETSTATUSREQUEST']._serialized_end=801
-  _globals['_GETSTATUSRESPONSE']._serialized_start=803
-  _globals['_GETSTATUSRESPONSE']._serialized_end=928
-  _globals['_TENANTSTATUS']._serialized_start=931
-  _globals['_TENANTSTATUS']._serialized_end=1064
-  _globals['_RUNNERSTATUS']._serialized_start=1067
-  _globals['_RUNNERSTATUS']._serialized_end=1235
-  _globals['_BROKERSERVICE']._serialized_start=1238
-  _globals['_BROKERSERVICE']._serialized_end=1461
+  _globals['_CALLEREVENT']._serialized_end=451
+  _globals['_TASKEVENT']._serialized_start=454
+  _globals['_TASKEVENT']._serialized_end=659
+  _globals['_SUBMIT']._serialized_start=661
+  _globals['_SUBMIT']._serialized_end=763
+  _globals['_REFUSED']._serialized_start=765
+  _globals['_REFUSED']._serialized_end=851
+  _globals['_GETSTATUSREQUEST']._serialized_start=853
+  _globals['_GETSTATUSREQUEST']._serialized_end=871
+  _globals['_GETSTATUSRESPONSE']._serialized_start=873
+  _globals['_GETSTATUSRESPONSE']._serialized_end=998
+  _globals['_TENANTSTATUS']._serialized_start=1001
+  _globals['_TENANTSTATUS']._serialized_end=1134
+  _globals['_RUNNERSTATUS']._serialized_start=1137
+  _globals['_RUNNERSTATUS']._serialized_end=1305
+  _globals['_BROKERSERVICE']._serialized_start=1308
+  _globals['_BROKERSERVICE']._serialized_end=1531
 # @@protoc_insertion_point(module_scope)

@@ -116,6 +116,11 @@ class CallerEvent(_message.Message):
     SUBMIT_FIELD_NUMBER: _builtins.int
     HOST_REPLY_FIELD_NUMBER: _builtins.int
     CANCEL_FIELD_NUMBER: _builtins.int
+    ITEMS_PART_FIELD_NUMBER: _builtins.int
+    items_part: _builtins.bytes
+    """Large items cost less time and memory in parts, cut anywhere. The next Submit's items are
+    all the parts since the last Submit, followed by its own `task.items`.
+    """
     @_builtins.property
     def submit(self) -> Global___Submit: ...
     @_builtins.property
@@ -128,12 +133,13 @@ class CallerEvent(_message.Message):
         submit: Global___Submit | None = ...,
         host_reply: _task_pb2.HostReply | None = ...,
         cancel: _task_pb2.Cancel | None = ...,
+        items_part: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "host_reply", b"host_reply", "kind", b"kind", "submit", b"submit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "host_reply", b"host_reply", "items_part", b"items_part", "kind", b"kind", "submit", b"submit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "host_reply", b"host_reply", "kind", b"kind", "submit", b"submit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "host_reply", b"host_reply", "items_part", b"items_part", "kind", b"kind", "submit", b"submit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["submit", "host_reply", "cancel"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["submit", "host_reply", "cancel", "items_part"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -149,6 +155,11 @@ class TaskEvent(_message.Message):
     REFUSED_FIELD_NUMBER: _builtins.int
     LOGS_FIELD_NUMBER: _builtins.int
     HOST_CALL_FIELD_NUMBER: _builtins.int
+    OUTPUT_PART_FIELD_NUMBER: _builtins.int
+    output_part: _builtins.bytes
+    """The next Finished's output is all the parts since the last Finished, followed by its own
+    `result.output`. Only a Submit with `output_in_parts` gets them.
+    """
     @_builtins.property
     def finished(self) -> _task_pb2.Finished: ...
     @_builtins.property
@@ -164,12 +175,13 @@ class TaskEvent(_message.Message):
         refused: Global___Refused | None = ...,
         logs: _task_pb2.Logs | None = ...,
         host_call: _task_pb2.HostCall | None = ...,
+        output_part: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "host_call", b"host_call", "kind", b"kind", "logs", b"logs", "refused", b"refused"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "host_call", b"host_call", "kind", b"kind", "logs", b"logs", "output_part", b"output_part", "refused", b"refused"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "host_call", b"host_call", "kind", b"kind", "logs", b"logs", "refused", b"refused"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "host_call", b"host_call", "kind", b"kind", "logs", b"logs", "output_part", b"output_part", "refused", b"refused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["finished", "refused", "logs", "host_call"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["finished", "refused", "logs", "host_call", "output_part"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -184,12 +196,15 @@ class Submit(_message.Message):
     TASK_ID_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     LIVE_LOGS_FIELD_NUMBER: _builtins.int
+    OUTPUT_IN_PARTS_FIELD_NUMBER: _builtins.int
     task_id: _builtins.int
     """The caller's own number, which means nothing outside this stream. Using the number of an
     unfinished task ends the stream with INVALID_ARGUMENT.
     """
     live_logs: _builtins.bool
     """Send lines as they are printed, instead of in the Result."""
+    output_in_parts: _builtins.bool
+    """Send a large output as `output_part` events."""
     @_builtins.property
     def task(self) -> _task_pb2.Task: ...
     def __init__(
@@ -198,10 +213,11 @@ class Submit(_message.Message):
         task_id: _builtins.int = ...,
         task: _task_pb2.Task | None = ...,
         live_logs: _builtins.bool = ...,
+        output_in_parts: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["live_logs", b"live_logs", "task", b"task", "task_id", b"task_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["live_logs", b"live_logs", "output_in_parts", b"output_in_parts", "task", b"task", "task_id", b"task_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,3 +31,5 @@ class FromCell(IntEnum):
     VALUE = 6
     ERROR = 7
     COMPILED = 8
+    COUNT = 9
+    SOME_ENTRIES = 10

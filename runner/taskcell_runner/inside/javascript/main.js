@@ -30,7 +30,7 @@ function drive(sandbox) {
   while (!(outcome = sandbox.advance())) {
     if (sandbox.unrestricted) return void setTimeout(orDie, POLL_MILLISECONDS, drive, sandbox);
   }
-  send(outcome.kind, outcome.number, outcome.pieces);
+  send(outcome.kind, outcome.number, outcome.payload);
   waitForNext();
   // A turn of the event loop lets V8 do its housekeeping.
   setImmediate(orDie, serve);

@@ -69,7 +69,7 @@ def _get_ready(channel: Channel) -> LogSink:
 
 def _serve_task(channel: Channel, log: LogSink) -> bool:
     """Returns whether the cell can take another."""
-    task = Task(channel, log, channel.receive_payload())
+    task = Task(channel, log, channel.inbox.payload())
     outcome = _attempt(task, channel)
     log.finish()
     # A thread cannot be stopped, except by ending the process.
@@ -84,7 +84,7 @@ def _serve_task(channel: Channel, log: LogSink) -> bool:
 
 def _attempt(task: Task, channel: Channel) -> Outcome:
     try:
-        return task.run(channel.receive_payload, partial(channel.send, FromCell.COMPILED))
+        return task.run(channel.inbox, partial(channel.send, FromCell.COMPILED))
     except BaseException as error:
         try:
             if errors.is_out_of_memory(error):

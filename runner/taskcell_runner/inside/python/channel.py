@@ -10,10 +10,34 @@ from _thread import RLock
 from ..wire import HEADER, MAX_OPEN_CALLS, FromCell, ToCell
 
 
+class Inbox:
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._stream = stream
+
+    def frame(self) -> tuple[int, int, bytes]:
+        """The next one's kind, number and payload."""
+        length, kind, number = HEADER.unpack(self.read(HEADER.size))
+        return kind, number, self.read(length)
+
+    def payload(self) -> bytes:
+        return self.read(self.begin_payload())
+
+    def begin_payload(self) -> int:
+        """Returns its length, which is left to be `read`."""
+        length: int = HEADER.unpack(self.read(HEADER.size))[0]
+        return length
+
+    def read(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        if len(data) < size:
+            raise EOFError("the cell's channel has closed")
+        return data
+
+
 class Channel:
     def __init__(self, fd: int) -> None:
         self._fd = fd
-        self._reader = io.BufferedReader(io.FileIO(fd, closefd=False))
+        self.inbox = Inbox(io.BufferedReader(io.FileIO(fd, closefd=False)))
         self._reading = RLock()
         self._writing = RLock()
         self._call_ids = itertools.count(1)
@@ -35,15 +59,12 @@ class Channel:
 
     def wait_for_next(self) -> None:
         """Wait to be told that there may be another task, skipping answers meant for the last."""
-        while self._receive()[0] != ToCell.NEXT:
+        while self.inbox.frame()[0] != ToCell.NEXT:
             pass
 
     def hears_within(self, seconds: float) -> bool:
         """Only for a channel that has yet to be read, as it does not look into the buffer."""
         return bool(select.select([self._fd], (), (), seconds)[0])
-
-    def receive_payload(self) -> bytes:
-        return self._receive()[2]
 
     def call(self, request: bytes) -> tuple[int, bytes]:
         """Send a CALL, and return the kind and payload of its answer."""
@@ -60,15 +81,5 @@ class Channel:
     def _receive_answer_unless_there(self, call_id: int) -> None:
         with self._reading:
             if call_id not in self._answers:
-                kind, number, payload = self._receive()
+                kind, number, payload = self.inbox.frame()
                 self._answers[number] = kind, payload
-
-    def _receive(self) -> tuple[int, int, bytes]:
-        length, kind, number = HEADER.unpack(self._read(HEADER.size))
-        return kind, number, self._read(length)
-
-    def _read(self, size: int) -> bytes:
-        data = self._reader.read(size)
-        if len(data) < size:
-            raise EOFError("the cell's channel has closed")
-        return data

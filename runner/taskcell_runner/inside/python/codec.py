@@ -17,6 +17,7 @@ from .errors import InvalidResult
 
 Path = list[str | int]
 
+_FIRST_BATCH, _BATCH_BYTES = 16, 64 * 1024
 _LONGEST_PATH = 12
 _REFUSALS = (TypeError, ValueError, RecursionError)
 
@@ -45,19 +46,27 @@ def encode(value: object, name: str = "result") -> bytes:
     return _encoder.encode(_Mender(name).mend_root(value))
 
 
-def encode_lines(entries: list[object]) -> bytes | bytearray:
+def encode_lines(entries: list[object]) -> Iterator[bytes]:
+    """Several at a time, and no more than the processor's cache is likely to hold."""
+    start, count = 0, _FIRST_BATCH
+    while batch := entries[start : start + count]:
+        lines = _encode_batch(batch, start)
+        yield lines
+        start, count = start + count, min(4 * count, count * _BATCH_BYTES // len(lines) + 1)
+
+
+def _encode_batch(batch: list[object], start: int) -> bytes:
     try:
-        return _encoder.encode_lines(entries)
+        return _encoder.encode_lines(batch)
     except _REFUSALS:
-        lines = bytearray()
-    for index, entry in enumerate(entries):
+        lines: list[bytes] = []
+    for index, entry in enumerate(batch, start):
         try:
-            lines += encode(entry, f"result[{index}]")
+            lines += encode(entry, f"result[{index}]"), b"\n"
         except InvalidResult as error:
             error.entry = index
             raise
-        lines += b"\n"
-    return lines
+    return b"".join(lines)
 
 
 def as_entries(value: object) -> list[object] | None:

@@ -1,8 +1,10 @@
 """A task of our own, which takes a new cell's page faults while nobody is waiting."""
 
+import io
 import sys
 
-from .channel import Channel
+from ..wire import HEADER
+from .channel import Channel, Inbox
 from .logs import LogSink
 from .task import Task
 
@@ -29,5 +31,6 @@ def run(channel: Channel) -> None:
 
 
 def _perform(channel: Channel, settings: bytes, *frames: bytes) -> None:
-    Task(channel, LogSink(channel), settings).run(iter(frames).__next__, _compiled.extend)
+    sent = b"".join([HEADER.pack(len(payload), 0, 0) + payload for payload in frames])
+    Task(channel, LogSink(channel), settings).run(Inbox(io.BytesIO(sent)), _compiled.extend)
     sys.modules["__main__"] = _fork_server

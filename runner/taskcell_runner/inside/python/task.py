@@ -1,23 +1,24 @@
 """One task, from the frames that bring it to the one that ends it."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from ..wire import FromCell
 from . import api, codec, errors, host
-from .channel import Channel
-from .errors import InvalidInput
+from .channel import Channel, Inbox
+from .inputs import link_items, read_context, read_items
 from .logs import LogSink
 from .program import Program
 from .scripts import pack, script_of
-from .workflow import Item, Workflow
+from .workflow import Workflow
 
 _LARGE_INPUT_BYTES = 64 * 1024
+_PIECE_BYTES = 48 * 1024
 
 
 class Settings(msgspec.Struct, rename="camel"):
@@ -45,14 +46,11 @@ class Task:
         self.froze_input = False
         self._kept: object = None  # freeing a large result can wait until it has been sent
 
-    def run(self, receive: Callable[[], bytes], keep: Callable[[bytes], object]) -> Outcome:
-        """`receive` gives each frame after the settings, whose bytes are dropped once decoded.
-
-        Unless the task brings its script compiled, `keep` is given that before the script runs.
-        """
+    def run(self, inbox: Inbox, keep: Callable[[bytes], object]) -> Outcome:
+        """Unless the script comes compiled, `keep` is given that form before it runs."""
         settings, each_item = self._settings, self._settings.mode == "eachItem"
-        compiled = receive() if settings.is_compiled else b""
-        source, workflow = self._load(receive(), receive(), receive())
+        compiled = inbox.payload() if settings.is_compiled else b""
+        source, workflow = self._load(inbox)
         offered = api.offered(workflow, each_item)
         script = script_of(source, compiled, offered, language_layer=settings.language_layer)
         if not compiled:
@@ -78,67 +76,47 @@ class Task:
     def _run_program(self, program: Program, workflow: Workflow) -> Outcome:
         mode, count = self._settings.mode, len(workflow.items)
         if mode == "eachItem":
-            return Outcome(FromCell.ENTRIES, self._run_each(program, workflow, count), count)
+            return self._send_most(self._run_each(program, workflow, count), count, count)
         result = self._kept = program.run()
         if mode == "allItems" and (entries := codec.as_entries(result)) is not None:
-            return Outcome(FromCell.ENTRIES, codec.encode_lines(entries), count)
+            return self._send_most(codec.encode_lines(entries), count, len(entries))
         return Outcome(FromCell.VALUE, codec.encode(result), count)
 
-    def _load(self, code: bytes, context: bytes, items: bytes) -> tuple[str, Workflow]:
+    def _send_most(self, lines: Iterator[bytes], inputs: int, outputs: int) -> Outcome:
+        """The runner checks a long list while the rest of it is being written."""
+        piece, has_begun = bytearray(), False
+        for more in lines:
+            if len(piece) >= _PIECE_BYTES:
+                if not has_begun:
+                    self._channel.send(FromCell.COUNT, number=outputs)
+                self._channel.send(FromCell.SOME_ENTRIES, piece, inputs)
+                piece, has_begun = bytearray(), True
+            piece += more
+        return Outcome(FromCell.ENTRIES, piece, inputs)
+
+    def _load(self, inbox: Inbox) -> tuple[str, Workflow]:
+        code, context, size = inbox.payload(), inbox.payload(), inbox.begin_payload()
         gc.disable()  # JSON has no cycles, so the collector would only waste time on it
         try:
             call = partial(host.call, self._channel)
-            given = _read_context(context)
-            workflow = Workflow(_read_items(items, given.get("anyJson", False)), given, call)
+            items, given = read_items(inbox, size), read_context(context)
+            workflow = Workflow(link_items(items, given.get("anyJson", False)), given, call)
             self._log.room = given.get("printLimit", self._log.room)
-            if len(items) > _LARGE_INPUT_BYTES:
+            if size > _LARGE_INPUT_BYTES:
                 gc.freeze()
                 self.froze_input = True
         finally:
             gc.enable()
         return code.decode().removeprefix("\N{BYTE ORDER MARK}"), workflow
 
-    def _run_each(self, program: Program, workflow: Workflow, count: int) -> bytearray:
-        lines = bytearray()
+    def _run_each(self, program: Program, workflow: Workflow, count: int) -> Iterator[bytes]:
         for index in range(count):
             self.item_index = workflow.item_index = index
             try:
-                lines += codec.encode(program.run())
+                line = codec.encode(program.run())
             except BaseException as error:
                 if not self._settings.continue_on_error or errors.is_out_of_memory(error):
                     raise
-                lines += b"!" + codec.encode(errors.describe(error, index))
-            lines += b"\n"
+                line = b"!" + codec.encode(errors.describe(error, index))
+            yield line + b"\n"
         self.item_index = None
-        return lines
-
-
-def _decode(data: bytes, what: str) -> Any:
-    try:
-        return codec.decode(data)
-    except RecursionError:
-        raise InvalidInput(f"the {what} cannot be read: the JSON is nested too deeply") from None
-    except ValueError as error:
-        raise InvalidInput(f"the {what} cannot be read as JSON: {error}") from None
-
-
-def _read_items(data: bytes, any_json: bool) -> list[Item]:
-    items = _decode(data, "items") if data else []
-    if type(items) is not list:
-        raise InvalidInput("the items must be a list")
-    for index, item in enumerate(items):
-        if type(item) is not dict or not (any_json or type(item.get("json")) is dict):
-            raise InvalidInput(f'item {index} must be an object with an object under "json"')
-        item["pairedItem"] = {"item": index}
-    return items
-
-
-def _read_context(data: bytes) -> dict[str, Any]:
-    context = _decode(data, "context") if data else {}
-    if type(context) is not dict:
-        raise InvalidInput("the context must be an object")
-    context = {key: value for key, value in context.items() if value is not None}
-    for key in ("variables", "workflow", "execution", "node", "prevNode", "vars"):
-        if type(context.get(key, {})) is not dict:
-            raise InvalidInput(f'"{key}" in the context must be an object')
-    return context

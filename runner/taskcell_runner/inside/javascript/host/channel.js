@@ -7,10 +7,23 @@ const { readSync, writeSync } = require("node:fs");
 const CHANNEL_FD = 3;
 const HEADER_BYTES = 9;
 const BUFFER_BYTES = 64 * 1024;
+const OUTGOING_BYTES = 256 * 1024;
+const MAX_BYTES_PER_UNIT = 3;
 
 const ToCell = { REPLY: 5, REFUSAL: 6, WAKE: 7, NEXT: 8 };
-const FromCell = { READY: 1, LOG: 2, CALL: 3, ALARM: 4, ENTRIES: 5, VALUE: 6, ERROR: 7 };
+const FromCell = {
+  READY: 1,
+  LOG: 2,
+  CALL: 3,
+  ALARM: 4,
+  ENTRIES: 5,
+  VALUE: 6,
+  ERROR: 7,
+  COUNT: 9,
+  SOME_ENTRIES: 10,
+};
 
+const outgoing = Buffer.allocUnsafeSlow(HEADER_BYTES + OUTGOING_BYTES);
 const incoming = Buffer.allocUnsafeSlow(BUFFER_BYTES);
 /** @type {Buffer} */
 let unread = incoming.subarray(0, 0);
@@ -34,22 +47,33 @@ function fill(buffer, filled, needed) {
  * The next `size` bytes, which stay valid until the next call.
  * @param {number} size
  */
-function take(size) {
+function peek(size) {
   if (unread.length < size) {
     const buffer = size > BUFFER_BYTES ? Buffer.allocUnsafeSlow(size) : incoming;
     unread = fill(buffer, unread.copy(buffer), size);
   }
-  const bytes = unread.subarray(0, size);
+  return unread.subarray(0, size);
+}
+
+/** @param {number} size */
+function take(size) {
+  const bytes = peek(size);
   unread = size > BUFFER_BYTES ? incoming.subarray(0, 0) : unread.subarray(size);
   return bytes;
 }
 
-function receive() {
+/** @param {Buffer} bytes */
+const decode = (bytes) => bytes.toString(isAscii(bytes) ? "latin1" : "utf8");
+
+function receiveHeader() {
   const header = take(HEADER_BYTES);
-  const kind = header.readUInt8(4);
-  const number = header.readUInt32LE(5);
-  const bytes = take(header.readUInt32LE(0));
-  return { kind, number, payload: bytes.toString(isAscii(bytes) ? "latin1" : "utf8") };
+  const length = header.readUInt32LE(0);
+  return { kind: header.readUInt8(4), number: header.readUInt32LE(5), length };
+}
+
+function receive() {
+  const { kind, number, length } = receiveHeader();
+  return { kind, number, payload: decode(take(length)) };
 }
 
 /** Waits to be told that there may be another task, skipping what was meant for the last one. */
@@ -57,24 +81,30 @@ function waitForNext() {
   while (receive().kind !== ToCell.NEXT);
 }
 
-/** @param {Buffer} bytes */
-function write(bytes) {
-  for (let sent = 0; sent < bytes.length;) sent += writeSync(CHANNEL_FD, bytes, sent);
+/** @param {number} kind */
+function send(kind, number = 0, text = "") {
+  const surelyFits = text.length * MAX_BYTES_PER_UNIT <= OUTGOING_BYTES;
+  const frame = surelyFits
+    ? outgoing
+    : Buffer.allocUnsafeSlow(HEADER_BYTES + Buffer.byteLength(text));
+  const length = frame.write(text, HEADER_BYTES);
+  frame.writeUInt32LE(length, 0);
+  frame.writeUInt8(kind, 4);
+  frame.writeUInt32LE(number, 5);
+  for (let sent = 0; sent < HEADER_BYTES + length;) {
+    sent += writeSync(CHANNEL_FD, frame, sent, HEADER_BYTES + length - sent);
+  }
 }
 
-/**
- * @param {number} kind
- * @param {Buffer[]} pieces The payload.
- */
-function send(kind, number = 0, pieces = []) {
-  const header = Buffer.allocUnsafe(HEADER_BYTES);
-  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  header.writeUInt32LE(length, 0);
-  header.writeUInt8(kind, 4);
-  header.writeUInt32LE(number, 5);
-  // One write for a small frame wakes the runner only once.
-  if (length <= BUFFER_BYTES) write(Buffer.concat([header, ...pieces]));
-  else [header, ...pieces].forEach(write);
-}
-
-module.exports = { FromCell, ToCell, receive, send, waitForNext };
+module.exports = {
+  BUFFER_BYTES,
+  FromCell,
+  ToCell,
+  decode,
+  peek,
+  receive,
+  receiveHeader,
+  send,
+  take,
+  waitForNext,
+};

@@ -26,7 +26,16 @@ const { createServices } = require("./services.js");
 const DRAIN = new vm.Script("");
 const STACK_RESERVE = new Array(8192).fill(0);
 /** An overflow inside the first three breaks nothing, and the rest are called on an empty stack. */
-const NEED_NO_RESERVE = new Set(["byteLength", "now", "recode", "nextInput", "script", "finish"]);
+const NEED_NO_RESERVE = new Set([
+  "byteLength",
+  "now",
+  "recode",
+  "nextInput",
+  "someItems",
+  "remainingItems",
+  "script",
+  "finish",
+]);
 
 /** @type {Controls | undefined} */
 let current;

@@ -7,6 +7,7 @@ const { createBuiltInServices } = require("./builtins.js");
 const { FromCell, ToCell, receive, send } = require("./channel.js");
 const { compileBundle, compileModule, compileScript } = require("./compiler.js");
 const { cryptoServices } = require("./crypto.js");
+const { createItemServices } = require("./items.js");
 const { resolveDependency, resolvePackage } = require("./packages.js");
 const { createTextServices } = require("./text.js");
 
@@ -16,7 +17,7 @@ const { createTextServices } = require("./text.js");
  * @property {() => Record<string, string>} packages
  * @property {(outcome: Outcome) => void} finish
  */
-/** @typedef {{ kind: number, number: number, pieces: Buffer[] }} Outcome The final frame. */
+/** @typedef {{ kind: number, number: number, payload: string }} Outcome The final frame. */
 /** @typedef {ReturnType<typeof createServices>} Services */
 
 /** Never reused, so that a late reply cannot answer a later task's call. */
@@ -29,21 +30,19 @@ const ESCAPE = /\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)/gi;
  * JavaScript strings can hold half a character, which other JSON readers refuse.
  * @param {string} json
  */
-function encodeJson(json) {
-  if (!json.includes("\\u")) return Buffer.from(json);
-  return Buffer.from(json.replace(ESCAPE, (escape, half) => (half ? "\uFFFD" : escape)));
+function mendJson(json) {
+  if (!json.includes("\\u")) return json;
+  return json.replace(ESCAPE, (escape, half) => (half ? "\uFFFD" : escape));
 }
 
 const nodeVersion = () => process.versions.node;
 
 /** @param {Task} task */
 function createServices(task) {
-  /** @type {Buffer[]} */
-  const output = [];
-
   return {
     ...cryptoServices,
     ...createBuiltInServices(),
+    ...createItemServices(),
     ...createTextServices(),
 
     /** @param {string} name */
@@ -57,18 +56,18 @@ function createServices(task) {
     resolveDependency,
     nodeVersion,
 
-    /** The task's code, then its context, then its items. */
+    /** The task's code, then its context. */
     nextInput: () => receive().payload,
     now: () => Number(process.hrtime.bigint()) / 1e6,
     /** @param {string} line */
-    log: (line) => send(FromCell.LOG, 0, [Buffer.from(line)]),
+    log: (line) => send(FromCell.LOG, 0, line),
     /** @param {number} milliseconds */
     alarm: (milliseconds) => send(FromCell.ALARM, milliseconds),
 
     /** @param {string} request */
     call(request) {
       lastCallId = (lastCallId + 1) >>> 0;
-      send(FromCell.CALL, lastCallId, [encodeJson(request)]);
+      send(FromCell.CALL, lastCallId, mendJson(request));
       return lastCallId;
     },
 
@@ -79,8 +78,13 @@ function createServices(task) {
       return `${kind === ToCell.REPLY ? "=" : "!"}${number}\n${payload}`;
     },
 
-    /** @param {string} lines */
-    holdOutput: (lines) => void output.push(encodeJson(lines)),
+    /** @param {number} entries */
+    sendCount: (entries) => send(FromCell.COUNT, entries),
+    /**
+     * @param {number} inputs
+     * @param {string} lines
+     */
+    sendEntries: (inputs, lines) => send(FromCell.SOME_ENTRIES, inputs, mendJson(lines)),
 
     /**
      * @param {"ENTRIES" | "VALUE" | "ERROR"} kind
@@ -88,8 +92,7 @@ function createServices(task) {
      * @param {string} payload
      */
     finish(kind, number, payload) {
-      const pieces = [...(kind === "ENTRIES" ? output : []), encodeJson(payload)];
-      task.finish({ kind: FromCell[kind], number, pieces });
+      task.finish({ kind: FromCell[kind], number, payload: mendJson(payload) });
     },
   };
 }

@@ -1,4 +1,5 @@
 // The task's items and context, and the globals that follow the current item.
+import { ask } from "./bridge.js";
 import { createError } from "./errors.js";
 
 const { parse } = JSON;
@@ -43,11 +44,33 @@ function parseInput(json, what) {
   }
 }
 
+function readItems() {
+  const items = [];
+  for (let some; (some = parseSome(ask("someItems", items.length === 0))).length > 0;) {
+    for (let index = 0; index < some.length; index++) items.push(some[index]);
+  }
+  const what = items.length > 0 ? `the items from ${items.length} on` : "the items";
+  const rest = parseInput(ask("remainingItems") || "[]", what);
+  if (!Array.isArray(rest)) throw createError("InvalidInput", "the items must be a list");
+  return items.length > 0 ? items.concat(rest) : rest;
+}
+
 /**
- * @param {string} contextJson
- * @param {string} itemsJson
+ * None if the host's guess at where an item ends was wrong.
+ * @param {string} json
+ * @returns {any[]}
  */
-export function readInput(contextJson, itemsJson) {
+function parseSome(json) {
+  try {
+    return json ? parse(json) : [];
+  } catch {
+    return [];
+  }
+}
+
+export function readInput() {
+  const contextJson = ask("nextInput");
+  const items = readItems();
   const context = parseInput(contextJson || "{}", "the context");
   if (!isObject(context) || !isObject(context.variables ?? {})) {
     throw createError("InvalidInput", "the context and its variables must be objects");
@@ -56,8 +79,6 @@ export function readInput(contextJson, itemsJson) {
   if (!Number.isInteger(firstIndex) || firstIndex < 0 || firstIndex > MAX_FIRST_INDEX) {
     throw createError("InvalidInput", "firstIndex in the context must be an item's index");
   }
-  const items = parseInput(itemsJson || "[]", "the items");
-  if (!Array.isArray(items)) throw createError("InvalidInput", "the items must be a list");
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
     if (!isObject(context.anyJson ? item : item?.json)) {

@@ -1,19 +1,32 @@
-// The lines of an ENTRIES frame. Handing them over in pieces keeps a large result off the heap.
+// The lines of a list. A long one leaves in pieces, which the runner checks while more are written.
 import { ask } from "./bridge.js";
 
-const PIECE_LENGTH = 32 * 1024;
+const PIECE_LENGTH = 48 * 1024;
 
-let piece = "";
+export class Lines {
+  /** Those that have not been sent. */
+  rest = "";
+  #hasBegun = false;
+  #inputs;
+  #count;
 
-/** @param {string} line */
-export function writeLine(line) {
-  piece += `${line}\n`;
-  if (piece.length >= PIECE_LENGTH) ask("holdOutput", takeLines());
-}
+  /**
+   * @param {number} inputs
+   * @param {number} count
+   */
+  constructor(inputs, count) {
+    this.#inputs = inputs;
+    this.#count = count;
+  }
 
-/** The lines that the host does not hold yet. */
-export function takeLines() {
-  const lines = piece;
-  piece = "";
-  return lines;
+  /** @param {string} line */
+  write(line) {
+    if (this.rest.length >= PIECE_LENGTH) {
+      if (!this.#hasBegun) ask("sendCount", this.#count);
+      this.#hasBegun = true;
+      ask("sendEntries", this.#inputs, this.rest);
+      this.rest = "";
+    }
+    this.rest += `${line}\n`;
+  }
 }

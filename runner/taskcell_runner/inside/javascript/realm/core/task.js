@@ -5,7 +5,7 @@ import { createError, describe } from "./errors.js";
 import { defineTaskGlobals } from "./globals.js";
 import { input, readInput, selectItem } from "./input.js";
 import { handleNextEvent } from "./loop.js";
-import { takeLines, writeLine } from "./output.js";
+import { Lines } from "./output.js";
 import { serialiseEntry, serialiseResult } from "./serialise.js";
 
 const { stringify } = JSON;
@@ -64,7 +64,7 @@ export async function start(mode, continueOnError, usesHostLoop) {
   await undefined;
   try {
     const code = ask("nextInput");
-    readInput(ask("nextInput"), ask("nextInput"));
+    readInput();
     Object.assign(task, { code, usesHostLoop, itemCount: input.items.length - input.firstIndex });
     defineTaskGlobals(mode);
     const script = ask("script", code);
@@ -93,10 +93,11 @@ function valueResult(returned) {
 function itemsResult(returned) {
   if (returned === null) return { kind: "ENTRIES", payload: "" };
   if (!Array.isArray(returned)) return { kind: "VALUE", payload: serialiseResult(returned) };
+  const lines = new Lines(task.itemCount, returned.length);
   for (let index = 0; index < returned.length; index++) {
-    writeLine(serialiseEntry(returned[index], index));
+    lines.write(serialiseEntry(returned[index], index));
   }
-  return { kind: "ENTRIES", payload: takeLines() };
+  return { kind: "ENTRIES", payload: lines.rest };
 }
 
 /**
@@ -105,23 +106,24 @@ function itemsResult(returned) {
  * @returns {Promise<Result>}
  */
 async function runForEachItem(run, continueOnError) {
+  const lines = new Lines(task.itemCount, task.itemCount);
   for (let index = 0; index < task.itemCount; index++) {
     itemIndex = index;
     selectItem(input.firstIndex + index);
     /** @type {Record<string, unknown>} */ (globalThis).item = input.items[input.index];
     try {
       const returned = await (continueOnError ? abandonable(run()) : run());
-      writeLine(serialiseEntry(returned || null, index));
+      lines.write(serialiseEntry(returned || null, index));
     } catch (error) {
       const description = continueOnError && describe(error, task.code);
       if (!description || description.verdict === "memory") throw error;
-      writeLine(
+      lines.write(
         `!${stringify({ __proto__: null, ...description, itemIndex, verdict: undefined })}`,
       );
     }
   }
   itemIndex = undefined;
-  return { kind: "ENTRIES", payload: takeLines() };
+  return { kind: "ENTRIES", payload: lines.rest };
 }
 
 /** @param {Promise<unknown>} promise */
