@@ -33,7 +33,6 @@ from taskcell.v1 import task_pb2 as pb
 from taskcell.v1.broker_pb2 import Refused, SessionRequest, SessionResponse, TaskEvent
 
 _METHOD = "/taskcell.v1.BrokerService/Session"
-_LARGE_BYTES = 16 << 20
 _HANG_UP_SECONDS = 1
 _CLOSED = "the connection to the broker was closed"
 _PROBE_SECONDS = 5
@@ -100,15 +99,16 @@ class Session:
             raise InvalidInput(f"the task is {size:,} bytes, over the {MAX_PAYLOAD_BYTES:,} limit")
         if leading:
             self._outbox.put_lazily(_item_parts(items, leading))
-        if self._outbox.put_encoded(submission) > _LARGE_BYTES:
-            self._outbox.put(SessionRequest())  # gRPC keeps the last message that it sent
+        self._outbox.put_encoded(submission)
 
     async def _receive(self) -> None:
         reason: TaskcellError = BrokerUnavailable(_CLOSED)
         stream: grpc.aio.StreamStreamMultiCallable[bytes, SessionResponse]
         stream = self._channel.stream_stream(_METHOD, None, SessionResponse.FromString)
+        sender = None
         try:
-            call = stream(self._outbox.batches(), metadata=authorization(self._endpoint))
+            call = stream(metadata=authorization(self._endpoint))
+            sender = asyncio.create_task(self._send(call))
             while self._handle_all(await call.read()):
                 pass
         except grpc.aio.AioRpcError as failure:
@@ -119,6 +119,21 @@ class Session:
             for task_id in list(self._pending):
                 self._fail(task_id, reason)
             await self._channel.close(None)
+            if sender:  # else another loop could hand over its last write after ours has closed
+                await asyncio.wait([sender], timeout=_HANG_UP_SECONDS)
+                sender.cancel()
+
+    async def _send(self, call: "grpc.aio.StreamStreamCall[bytes, SessionResponse]") -> None:
+        try:
+            async for batch in self._outbox.batches():
+                await call.write(batch)
+                del batch  # else an idle stream would keep it
+            await call.done_writing()
+        except (grpc.aio.AioRpcError, grpc.aio.InternalError, asyncio.InvalidStateError):
+            pass  # the stream has ended, and reading it tells why
+        except BaseException:
+            call.cancel()
+            raise
 
     async def _behind(self, failure: grpc.aio.AioRpcError) -> grpc.aio.AioRpcError:
         """grpc.aio hides a status that arrives during a write, so ask again without one."""
