@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import timedelta
 
 import pytest
@@ -30,7 +30,7 @@ from taskcell_engine.store import (
 from taskcell_engine.store.database import Database
 from taskcell_engine.store.pruning import delete_executions
 from taskcell_engine.store.schema import executions
-from tests.durable.world import DAY, World, run, start, stored
+from tests.durable.world import DAY, World, run, settle, start, stored
 from tests.engine.flows import Flow
 from tests.http.mock import Mock
 
@@ -166,6 +166,24 @@ async def test_a_full_disk_refuses_what_does_not_fit_and_nothing_else(local, mon
         assert sql(executor.store, "PRAGMA integrity_check") == ["ok"]
     assert isinstance(refusal, StoreUnavailable)
     assert "disk is full" in str(refusal)
+
+
+@pytest.mark.parametrize("fits", [True, False])
+async def test_a_head_start_has_no_effect_unless_it_is_saved(local, monkeypatch, caplog, fits):
+    settings = (*database._SQLITE_SETTINGS, "max_page_count = 200")
+    monkeypatch.setattr(database, "_SQLITE_SETTINGS", settings)
+    local.extras, files = [Network(["127.0.0.1"])], BinaryStore()
+    files.put(os.urandom(10 if fits else 2**20), describe(b""))
+    with Mock() as mock:
+        flow = Flow().add("A", "noOp").add("Call", "httpRequest", 4.2, url=f"{mock.url}/echo")
+        async with local.process() as executor:
+            with nullcontext() if fits else pytest.raises(StoreUnavailable, match="disk is full"):
+                await start(executor, flow, binaries=files, head_start=True)
+            assert "A" in local.trail.nodes
+            await settle(executor)
+            assert [row.status for row in await executor.store.newest(5)] == ["success"] * fits
+    assert len(mock.seen) == fits
+    assert not caplog.records
 
 
 async def test_nothing_is_accepted_into_a_deleted_file(tmp_path):

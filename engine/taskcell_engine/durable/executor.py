@@ -105,11 +105,15 @@ class Executor:
         *,
         binaries: BinaryStore | None = None,
         context: Mapping[str, JsonObject] | None = None,
+        head_start: bool = False,
     ) -> Accepted:
-        """Returns once the execution is on disk. `context` goes into its `context_data`."""
+        """Returns once the execution is on disk. `context` goes into its `context_data`.
+
+        With a `head_start` it runs meanwhile, as far as its first effect.
+        """
         saved = self._new(plan, items, mode, binaries)
         saved.execution.data.execution_data.context_data.update(context or {})
-        return await self._set_going(saved, plan)
+        return await self._set_going(saved, plan, head_start=head_start)
 
     async def fire(self, plan: Plan, items: list[Item] | None, firing: Firing) -> Accepted | None:
         """`accept`, unless some process has fired this schedule for that time or a later one."""
@@ -201,7 +205,12 @@ class Executor:
         return Saved.new(plan, execution, binaries or BinaryStore(), self.services.clock.now())
 
     async def _set_going(
-        self, saved: Saved, plan: Plan | None, firing: Firing | None = None
+        self,
+        saved: Saved,
+        plan: Plan | None,
+        firing: Firing | None = None,
+        *,
+        head_start: bool = False,
     ) -> Accepted:
         running, row = self._running, saved.summary
         if running.dispatch:
@@ -215,11 +224,15 @@ class Executor:
             await asyncio.shield(writing)
             return Accepted(row.id, partial(self._follow, row.id))
 
-        async def run() -> Scene | None:
+        async def run_once_written() -> Scene | None:
             await asyncio.wait([writing])
             return None if writing.exception() else await running.run(saved, plan)
 
-        work = running.start(row.id, run())
+        if head_start:
+            work = running.start(row.id, running.run(saved, plan, writing=writing))
+            writing.add_done_callback(lambda _: writing.exception() and work.cancel())
+        else:
+            work = running.start(row.id, run_once_written())
         await asyncio.shield(writing)
         return Accepted(row.id, partial(self._outcome, row.id, work))
 

@@ -91,9 +91,13 @@ class Running:
         plan: Plan | None,
         hooks: Sequence[Hooks] = (),
         extras: Sequence[object] = (),
+        writing: asyncio.Task[None] | None = None,
     ) -> Scene:
-        """Run an execution that is ours. If it ceases to be, its status is left as `running`."""
-        saver = Saver(saved, self.services, self._static_data, self.write)
+        """Run an execution that is ours. If it ceases to be, its status is left as `running`.
+
+        `writing` is its last change, if that is still on its way to the disk.
+        """
+        saver = Saver(saved, self.services, self._static_data, self.write, writing)
         scene = saved.scene(self.services.for_execution(saver, extras))
         task = asyncio.current_task()
         self._leases[task] = saved.summary
@@ -105,7 +109,7 @@ class Running:
         except LeaseLost as error:
             log.warning("An execution was let go: %s", error, extra={"execution": saved.summary.id})
         except asyncio.CancelledError:
-            with suppress(LeaseLost, TimeoutError):
+            with suppress(LeaseLost, StoreUnavailable, TimeoutError):
                 async with asyncio.timeout(_HANDING_BACK_SECONDS):
                     if (row := await saver.last_row()).status != "running":
                         return scene

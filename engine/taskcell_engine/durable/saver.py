@@ -46,6 +46,7 @@ class Saver(Hooks, Keeper):
         services: Services,
         static_data: StaticData,
         write: Callable[[Change], Awaitable[None]],
+        writing: asyncio.Task[None] | None = None,
     ) -> None:
         self._saved, self._services, self._write = saved, services, write
         # As in n8n, a manual execution has static data of its own.
@@ -54,7 +55,7 @@ class Saver(Hooks, Keeper):
         self._interval = 0 if saved.summary.crashes else SAVE_EVERY_SECONDS
         self._saved_at = time.monotonic()
         self._has_progressed = False
-        self._writing: asyncio.Task[None] | None = None
+        self._writing = writing
         self._unsavable: Unsavable | None = None
         # These three are by execution id.
         self._callees: dict[str, Call] = {}

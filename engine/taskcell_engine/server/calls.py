@@ -142,6 +142,8 @@ def _owed(mode: str, settings: Parameters, headers: JsonObject) -> JsonObject:
 async def _first_reply(
     replies: Replies, replied: asyncio.Future[Reply], accepted: Accepted, owed: JsonObject
 ) -> Reply:
+    if replied.done():
+        return replied.result()
     stopped = asyncio.ensure_future(accepted.stopped())
     try:
         await asyncio.wait((replied, stopped), return_when=asyncio.FIRST_COMPLETED)

@@ -13,7 +13,7 @@ from taskcell_engine.binary import BinaryStore
 from taskcell_engine.durable import Accepted, Executor
 from taskcell_engine.errors import EngineFault, NodeError, WorkflowError
 from taskcell_engine.items import Item, JsonObject
-from taskcell_engine.replies import Reply
+from taskcell_engine.replies import OWED, Reply
 from taskcell_engine.server.calls import Call, Calls, method_meant, wrong_method
 from taskcell_engine.server.metrics import Metrics
 from taskcell_engine.server.own_requests import WatchedNetwork
@@ -110,8 +110,9 @@ class Front:
         plan, parameters = route.plan, route.parameters(path)
 
         async def start(item: Item, files: BinaryStore, notes: dict[str, JsonObject]) -> Accepted:
+            # A caller that is owed nothing but the save would only be kept waiting by more work.
             return await self.executor.accept(
-                plan, [item], mode="webhook", binaries=files, context=notes
+                plan, [item], "webhook", binaries=files, context=notes, head_start=OWED in notes
             )
 
         return Call(
