@@ -175,6 +175,8 @@ class Session:
                     answering.add_done_callback(pending.answers.discard)
 
     def _take_output(self, tail: bytes) -> bytes:
+        if not self._output_parts:
+            return tail
         output = b"".join([*self._output_parts, tail])
         self._output_parts.clear()
         give_back(len(output))

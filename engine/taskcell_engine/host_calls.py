@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeAlias, get_type_hints
 
@@ -157,18 +157,15 @@ FOR_EXPRESSIONS = tuple(
 def host_functions(view: "Surroundings", names: Collection[str]) -> dict[str, HostFunction]:
     """The named functions, answering for this node run."""
     calls = _Calls(view)
-    return {name: _checked(calls, name) for name in names}
+    return {name: partial(_call, calls, name) for name in names}
 
 
-def _checked(calls: _Calls, name: str) -> HostFunction:
-    async def call(*arguments: object) -> object:
-        function = _FUNCTIONS[name]
-        try:
-            return await function(calls, *_converted(name, function, arguments))
-        except NodeError as error:
-            raise HostError(error.type, error.message) from error
-
-    return call
+async def _call(calls: _Calls, name: str, *arguments: object) -> object:
+    function = _FUNCTIONS[name]
+    try:
+        return await function(calls, *_converted(name, function, arguments))
+    except NodeError as error:
+        raise HostError(error.type, error.message) from error
 
 
 def _converted(name: str, function: HostFunction, arguments: tuple[object, ...]) -> list[object]:

@@ -1,9 +1,9 @@
 """Settles, before anything runs, where an execution starts and whether its nodes can run."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -74,7 +74,7 @@ class Plan:
 
     def new_execution(self, items: list[Item] | None = None, mode: str = "manual") -> Execution:
         """An execution that is about to run the start node, by default with one empty item."""
-        execution = Execution(id=uuid4().hex, mode=mode)
+        execution = Execution(id=os.urandom(16).hex(), mode=mode)
         first = Step(node=self.start, data=Ports(main=[[Item({})] if items is None else items]))
         execution.data.execution_data.stack.append(first)
         execution.data.start_data.destination_node = self.until

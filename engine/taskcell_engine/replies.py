@@ -1,10 +1,10 @@
 """The answer to an HTTP call, and its way from the execution to the request that waits for it."""
 
 import asyncio
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from uuid import uuid4
 
 from msgspec import Struct
 
@@ -68,7 +68,7 @@ class Replies:
     @contextmanager
     def expecting(self) -> Iterator[tuple[str, asyncio.Future[Reply]]]:
         """A new call's id, which its execution is to be given, and the first reply to it."""
-        call = uuid4().hex
+        call = os.urandom(16).hex()
         future = self._expected[call] = asyncio.get_running_loop().create_future()
         try:
             yield call, future

@@ -23,6 +23,8 @@ from taskcell_engine.services import Services
 from taskcell_engine.state import CellUsage, Execution, Ports, RunRecord
 from taskcell_engine.workflow import Node, Workflow
 
+_USUAL_LIMITS = Limits()
+
 
 @dataclass
 class Scene:
@@ -185,7 +187,7 @@ class Surroundings:
                 isolation_key=self.scene.workflow.id,
                 context=msgspec.json.encode(context),
                 functions=host_functions(self, functions),
-                limits=limits or Limits(),
+                limits=limits or _USUAL_LIMITS,
                 on_log=self.log,
                 continue_on_error=continue_on_error,
                 # The engine guesses missing links itself, as it knows the whole input and output.

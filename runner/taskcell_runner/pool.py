@@ -18,7 +18,7 @@ _MAX_SHELVES = 16
 # Killing, forking and preparing compete for the CPU with the reply, so they let it go first.
 _CHORE_DELAY_SECONDS = 0.001
 # Preparing does not wait that long, as it would then be in the way of a chain's next task.
-_TURNS_TO_REPLY = 5
+_TURNS_TO_REPLY = 3
 # A large reply takes longer, and so does collecting what its task has left.
 _LARGE_OUTPUT_BYTES, _REPLY_BYTES_A_SECOND = 1 << 20, 700 << 20
 # More cells than cores only slow an owner's short tasks, so it first waits this long for its own.

@@ -7,7 +7,6 @@ import socket
 import time
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -26,8 +25,6 @@ from taskcell_runner.runtimes.recipe import MIB, Runtime
 from taskcell_runner.supervisor import Supervisor
 
 log = logging.getLogger("taskcell.runner")
-
-_Finished = tuple[RunnerEvent, Payload]
 
 
 class Report(Protocol):
@@ -88,7 +85,7 @@ class Runner:
         self._compiled = CompiledScripts()
         self._language_layer = settings.language_layer
         self._jobs: dict[int, _Job] = {}
-        self._running: set[asyncio.Task[_Finished]] = set()
+        self._running: set[asyncio.Task[None]] = set()
         self._load: Counter[str] = Counter()
 
     def warm_up(self, memory_mib: int) -> None:
@@ -110,7 +107,7 @@ class Runner:
                 job = self._jobs[order.assign.task_id] = _Job(order.assign, items, report)
                 running = asyncio.create_task(self._carry_out(job))
                 self._running.add(running)
-                running.add_done_callback(partial(self._conclude, report))
+                running.add_done_callback(self._running.remove)
             case "host_reply":
                 if (asker := self._jobs.get(order.host_reply.task_id)) and asker.supervisor:
                     asker.supervisor.conversation.reply(order.host_reply)
@@ -128,13 +125,7 @@ class Runner:
         await self.cancel_all()
         await self._pool.close()
 
-    def _conclude(self, report: Report, running: asyncio.Task[_Finished]) -> None:
-        """By now the task's items and the cell's frames have been freed."""
-        self._running.remove(running)
-        if not running.cancelled():
-            report(*running.result())
-
-    async def _carry_out(self, job: _Job) -> _Finished:
+    async def _carry_out(self, job: _Job) -> None:
         assign, began = job.assign, time.monotonic()
         self._load[assign.tenant] += 1
         event = RunnerEvent()
@@ -153,7 +144,7 @@ class Runner:
         _account(result, job.supervisor, began)
         del self._jobs[assign.task_id]
         self._load[assign.tenant] -= 1
-        return event, job.supervisor.output if job.supervisor else ()
+        job.report(event, job.supervisor.output if job.supervisor else ())
 
     async def _run(self, job: _Job) -> pb.Result:
         owner = self._pool.owner_of(job.assign)
