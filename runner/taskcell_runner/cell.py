@@ -107,14 +107,14 @@ class Cell(asyncio.Protocol):
     def end(self) -> None:
         self._listener, self._is_resting = None, True
 
-    def prepare(self) -> None:
+    def prepare(self, *, on_another_core: bool = False) -> None:
         """Have it get ready for another task, unless it has been told to already."""
         # Until it is kept, which sets `on_ready`, its last task has yet to be measured.
         if self._is_resting and self.on_ready and not self.is_doomed:
             self._is_resting = False
             self.process.forget_peak()
             # Else the reply, and the caller's next task, often wait behind it on one core.
-            self.process.give_way(True)
+            self.process.give_way(keeps_off_our_core=on_another_core)
             self.send(encode(ToCell.NEXT))
 
     def send(self, parts: Iterable[bytes]) -> None:
@@ -169,7 +169,7 @@ class Cell(asyncio.Protocol):
         elif frame.kind is FromCell.READY and not self.is_doomed:
             self.is_ready = True
             if self.has_served:
-                self.process.give_way(False)
+                self.process.stop_giving_way()
             if self.on_ready:
                 self.on_ready()
 

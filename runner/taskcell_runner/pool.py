@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -15,11 +15,9 @@ from taskcell_runner.runtimes.recipe import Flavour, Runtime
 from taskcell_runner.shelf import Shelf
 
 _MAX_SHELVES = 16
-# Killing, forking and preparing compete for the CPU with the reply, so they let it go first.
+# Killing and forking compete for the CPU with the reply, so they let it go first.
 _CHORE_DELAY_SECONDS = 0.001
-# Preparing does not wait that long, as it would then be in the way of a chain's next task.
-_TURNS_TO_REPLY = 3
-# A large reply takes longer, and so does collecting what its task has left.
+# So does preparing, after a large task: its reply needs every core, as does collecting its garbage.
 _LARGE_OUTPUT_BYTES, _REPLY_BYTES_A_SECOND = 1 << 20, 700 << 20
 # More cells than cores only slow an owner's short tasks, so it first waits this long for its own.
 _PATIENCE_SECONDS = 0.03
@@ -70,18 +68,17 @@ class Pool:
                 cell.death.add_done_callback(lambda _: self._unbind(owner))
         return cell
 
-    def keep(self, cell: Cell, owner: Owner, size: int, output_bytes: int) -> None:
+    def keep(
+        self, cell: Cell, owner: Owner, size: int, *, output_bytes: int, is_busy: bool
+    ) -> None:
+        """A runner that `is_busy` with other tasks has no core to set aside for preparing."""
         cell.on_ready = partial(self._offer, cell, owner)
         self._idle.keep(cell, owner, size)
-        shelf = self._shelves.get((owner.language, owner.flavour))
-        if shelf and shelf.has_waiters:
-            cell.prepare()
-        elif output_bytes > _LARGE_OUTPUT_BYTES:
-            asyncio.get_running_loop().call_later(
-                output_bytes / _REPLY_BYTES_A_SECOND, cell.prepare
-            )
+        prepare = partial(cell.prepare, on_another_core=not is_busy)
+        if is_busy or output_bytes < _LARGE_OUTPUT_BYTES:
+            prepare()
         else:
-            _after_reply(cell.prepare)
+            asyncio.get_running_loop().call_later(output_bytes / _REPLY_BYTES_A_SECOND, prepare)
 
     def discard(self, cell: Cell) -> None:
         cell.is_doomed = True
@@ -118,10 +115,3 @@ class Pool:
     def _retire(self, shelf: Shelf) -> None:
         shelf.retire()
         self._retired = [old for old in (*self._retired, shelf) if not old.is_finished]
-
-
-def _after_reply(chore: Callable[[], None], turns: int = _TURNS_TO_REPLY) -> None:
-    if turns:
-        asyncio.get_running_loop().call_soon(_after_reply, chore, turns - 1)
-    else:
-        chore()

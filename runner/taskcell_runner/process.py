@@ -20,9 +20,11 @@ from taskcell_runner.inside.confine import within_ours
 _LOWEST_PRIORITY = 19
 _SCHEDULER_CLOCK = 2
 _SCHED_ATTR = struct.Struct("=IIQiIQQQ")
-_LONG_SLICE_NS = 10_000_000
+_SLICE_NS = {os.SCHED_OTHER: 0, os.SCHED_BATCH: 10_000_000}  # zero is the usual length
 _STATUS = re.compile(rb"\n(?:VmSize|VmHWM|RssAnon|VmData|VmPTE|VmSwap|Threads):\s*(\d+)")
 _STATUS_BYTES = 1 << 16
+
+_our_core = libc.bind("sched_getcpu")
 
 
 class Footprint(NamedTuple):
@@ -49,7 +51,7 @@ class Process:
         self._pidfd = os.pidfd_open(pid)
         self._status = os.open(f"/proc/{pid}/status", os.O_RDONLY)
         self._clear_refs: int | None = None
-        self._has_exited = False
+        self._has_exited = self._is_kept_off = False
 
     def cpu_seconds(self) -> float:
         """To the nanosecond, where /proc counts in ticks of 10 ms."""
@@ -81,20 +83,31 @@ class Process:
         for kind, limit in ((resource.RLIMIT_DATA, data), (resource.RLIMIT_AS, address_space)):
             resource.prlimit(self.pid, kind, (within_ours(kind, limit),) * 2)
 
-    def give_way(self, gives_way: bool) -> None:
-        """While it does, it preempts nobody, and from Linux 6.12 whoever wakes preempts it."""
+    def give_way(self, *, keeps_off_our_core: bool) -> None:
+        """It then preempts nobody, and from Linux 6.12 most who wake preempt it."""
         with contextlib.suppress(OSError):
-            self._set_policy[gives_way]()
+            self._set_policy[os.SCHED_BATCH]()
+            if keeps_off_our_core and (others := os.sched_getaffinity(0) - {_our_core()}):
+                self._is_kept_off = True
+                os.sched_setaffinity(self.pid, others)
+
+    def stop_giving_way(self) -> None:
+        with contextlib.suppress(OSError):
+            self._set_policy[os.SCHED_OTHER]()
+            if self._is_kept_off:
+                self._is_kept_off = False
+                os.sched_setaffinity(self.pid, os.sched_getaffinity(0))
 
     @cached_property
-    def _set_policy(self) -> list[Callable[[], int]]:
+    def _set_policy(self) -> dict[int, Callable[[], int]]:
         """A cell is not reused once its priority has been lowered, so its nice value stays."""
         nice = os.getpriority(os.PRIO_PROCESS, self.pid)
-        choices = (
-            _SCHED_ATTR.pack(_SCHED_ATTR.size, policy, 0, nice, 0, slice_ns, 0, 0)
-            for policy, slice_ns in ((os.SCHED_OTHER, 0), (os.SCHED_BATCH, _LONG_SLICE_NS))
-        )
-        return [libc.bind("syscall", _sched_setattr_number(), self.pid, it, 0) for it in choices]
+
+        def setter(policy: int, slice_ns: int) -> Callable[[], int]:
+            attributes = _SCHED_ATTR.pack(_SCHED_ATTR.size, policy, 0, nice, 0, slice_ns, 0, 0)
+            return libc.bind("syscall", _sched_setattr_number(), self.pid, attributes, 0)
+
+        return {policy: setter(policy, slice_ns) for policy, slice_ns in _SLICE_NS.items()}
 
     def lower_priority(self) -> None:
         """Linux keeps a priority for each thread. Without privilege, this cannot be undone."""

@@ -150,7 +150,7 @@ class Runner:
         owner = self._pool.owner_of(job.assign)
         if not (cell := await self._find_cell(job, owner)):
             return _cancelled()
-        supervisor = Supervisor(cell, job.assign, job.report, lambda: len(self._jobs) > 1)
+        supervisor = Supervisor(cell, job.assign, job.report, self._is_busy)
         job.supervisor = supervisor
         script, is_reusable = ScriptKey.of(owner, job.assign), False
         try:
@@ -163,9 +163,18 @@ class Runner:
             return result
         finally:
             if is_reusable:
-                self._pool.keep(cell, owner, supervisor.owned_bytes, size_of(supervisor.output))
+                self._pool.keep(
+                    cell,
+                    owner,
+                    supervisor.owned_bytes,
+                    output_bytes=size_of(supervisor.output),
+                    is_busy=self._is_busy(),
+                )
             else:
                 self._pool.discard(cell)
+
+    def _is_busy(self) -> bool:
+        return len(self._jobs) > 1
 
     async def _find_cell(self, job: _Job, owner: Owner) -> Cell | None:
         """None if the task is cancelled first."""

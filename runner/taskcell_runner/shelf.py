@@ -37,10 +37,6 @@ class Shelf:
     def is_broken(self) -> bool:
         return self._server.has_ended if self._server else self._opening.done()
 
-    @property
-    def has_waiters(self) -> bool:
-        return bool(self._waiters)
-
     async def ordered(self) -> None:
         """Wait until the fork server has been asked for the first blanks."""
         await self._opening

@@ -28,8 +28,10 @@ def test_a_long_task_that_runs_alone_leaves_its_cell_as_it_was(broker):
         assert client.run(spin, language="javascript").ok
     assert not at_lowest_priority(broker)
     eventually(
-        lambda: (
-            {os.sched_getscheduler(cell.pid) for cell in broker.descendants()} == {os.SCHED_OTHER}
+        lambda: all(
+            (os.sched_getscheduler(cell.pid), os.sched_getaffinity(cell.pid))
+            == (os.SCHED_OTHER, os.sched_getaffinity(0))
+            for cell in broker.descendants()
         )
     )
 

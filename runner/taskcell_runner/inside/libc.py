@@ -9,7 +9,9 @@ _Pointer: TypeAlias = "bytes | ctypes.Array[ctypes.c_char] | ctypes.Array[ctypes
 
 _libc = ctypes.CDLL(None, use_errno=True)
 # Looked up once, in the fork server, and not in each cell.
-_FUNCTIONS = {name: _libc[name] for name in ("capget", "capset", "execve", "prctl", "syscall")}
+_FUNCTIONS = {
+    name: _libc[name] for name in ("capget", "capset", "execve", "prctl", "sched_getcpu", "syscall")
+}
 
 
 def call(function: str, *arguments: "int | _Pointer") -> int:
