@@ -26,6 +26,8 @@ from taskcell_runner.supervisor import Supervisor
 
 log = logging.getLogger("taskcell.runner")
 
+_LULL_SECONDS = 0.1
+
 
 class Report(Protocol):
     """Tells the broker of an event. A finished task's output goes beside it."""
@@ -86,6 +88,7 @@ class Runner:
         self._language_layer = settings.language_layer
         self._jobs: dict[int, _Job] = {}
         self._running: set[asyncio.Task[None]] = set()
+        self._busy_until = 0.0
         self._load: Counter[str] = Counter()
 
     def warm_up(self, memory_mib: int) -> None:
@@ -150,7 +153,7 @@ class Runner:
         owner = self._pool.owner_of(job.assign)
         if not (cell := await self._find_cell(job, owner)):
             return _cancelled()
-        supervisor = Supervisor(cell, job.assign, job.report, self._is_busy)
+        supervisor = Supervisor(cell, job.assign, job.report, self._has_company)
         job.supervisor = supervisor
         script, is_reusable = ScriptKey.of(owner, job.assign), False
         try:
@@ -173,8 +176,14 @@ class Runner:
             else:
                 self._pool.discard(cell)
 
-    def _is_busy(self) -> bool:
+    def _has_company(self) -> bool:
         return len(self._jobs) > 1
+
+    def _is_busy(self) -> bool:
+        """Many callers come in bursts, and keep every core at work in between."""
+        if self._has_company():
+            self._busy_until = time.monotonic() + _LULL_SECONDS
+        return time.monotonic() < self._busy_until
 
     async def _find_cell(self, job: _Job, owner: Owner) -> Cell | None:
         """None if the task is cancelled first."""
