@@ -93,7 +93,8 @@ class SessionCaller:
             self._broker.dispatch()
 
     def close(self) -> None:
-        self._is_open = False
+        self._is_open, self._upload = False, None
+        self._outbox.discard()
         self._count_unread(-self._unread)
         for job in list(self._jobs.values()):
             self._broker.cancel(job)

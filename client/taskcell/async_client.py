@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from taskcell.endpoint import Endpoint, Tls
 from taskcell.errors import BrokerUnavailable, InvalidInput, QuotaExceeded, TryLater
-from taskcell.items import items_json
+from taskcell.items import items_json, made
 from taskcell.options import HostFunctions, Items, Options
 from taskcell.private import PrivateBroker
 from taskcell.result import Result
@@ -60,7 +60,7 @@ class AsyncClient:
         while True:
             try:
                 session = await self._open_session(options)
-                return await session.run(code, encoded() if callable(encoded) else encoded, options)
+                return await session.run(code, made(encoded), options)
             except TryLater as refusal:
                 # Jitter keeps tasks that were refused together from returning together.
                 pause = refusal.retry_after_seconds * random.uniform(1, 1.5)

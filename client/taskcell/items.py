@@ -44,6 +44,12 @@ def items_json(items: Items | None) -> bytes | Callable[[], bytes]:
     return codec.encode_input("items", as_items(entries))
 
 
+def made(json: bytes | Callable[[], bytes]) -> bytes:
+    if isinstance(result := json() if callable(json) else json, bytes):
+        return result
+    raise InvalidInput(f"the items' function must return bytes, not {type(result).__name__}")
+
+
 def read_items(data: bytes) -> list[Item]:
     """Parse a user's file, which holds a JSON list, one object or JSON Lines."""
     values = user_json.parse_several(data)

@@ -115,7 +115,7 @@ class Session:
             reason = error_of(await self._behind(failure), self._endpoint)
         finally:
             self.takes_tasks = False
-            self._outbox.close()
+            self._outbox.discard()
             for task_id in list(self._pending):
                 self._fail(task_id, reason)
             await self._channel.close(None)

@@ -89,6 +89,11 @@ class Outbox:
         self._closed = True
         self._changed.set()
 
+    def discard(self) -> None:
+        """Close it, and free what has not been sent."""
+        self._encoded.clear()
+        self.close()
+
     async def batches(self, *, with_heartbeats: bool = False) -> AsyncIterator[bytes]:
         """With heartbeats, a pause is broken by an empty message."""
         while self._encoded or not self._closed:

@@ -46,6 +46,10 @@ class Keeper:
     async def let_go(self, items: Sequence[Item]) -> None:
         """The data of these items, which a run has given, is about to leave memory."""
 
+    def once_accepted(self, action: Callable[[], None]) -> None:
+        """An execution that has a head start may yet be refused, and then this never acts."""
+        action()
+
     def start_apart(self, plan: "Plan", scene: "Scene") -> bool:
         """Take a new execution off the caller's hands, if that can be done."""
         return False

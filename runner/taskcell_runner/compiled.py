@@ -4,6 +4,7 @@ The bytes are opaque here. A cell sends them before its script starts, and they 
 the same owner that are to run the same script.
 """
 
+import sys
 from typing import NamedTuple
 
 from taskcell.v1.runner_pb2 import Assign
@@ -47,4 +48,4 @@ class CompiledScripts:
 
 
 def _size(key: ScriptKey, compiled: bytes) -> int:
-    return _BOOKKEEPING_BYTES + len(key.code.encode()) + len(compiled)
+    return _BOOKKEEPING_BYTES + sys.getsizeof(key.code) + len(compiled)

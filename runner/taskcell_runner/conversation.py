@@ -45,12 +45,12 @@ class Conversation:
         self.ending: asyncio.Future[Frame | pb.Result] = self._loop.create_future()
         self.logs: list[str] = []
         self.early_entries: EarlyEntries | None = None
+        self.early_bytes = 0
         self.newly_compiled = b""
         self._awaits_compiled = self._has_heard = False
         self._cell, self._assign, self._report = cell, assign, report
         self._limits = limits = assign.task.limits
         self._log_bytes_left = limits.log_bytes
-        self._result_bytes_left = limits.result_bytes
         self._calls_left = limits.host_calls
         self._open_calls: dict[int, int] = {}  # the size of each
         # A cell sets an alarm only to wait for a frame, so each frame that we send earns it one.
@@ -121,10 +121,10 @@ class Conversation:
     def _result_allowance(self, kind: FromCell) -> int | None:
         if self.early_entries:
             is_in_turn = kind in (FromCell.SOME_ENTRIES, FromCell.ENTRIES)
-            return self._result_bytes_left if is_in_turn else None
+            return self._limits.result_bytes - self.early_bytes if is_in_turn else None
         if kind is FromCell.COUNT:
             return None if self._assign.task.mode == pb.MODE_VALUE else 0
-        return None if kind is FromCell.SOME_ENTRIES else self._result_bytes_left
+        return None if kind is FromCell.SOME_ENTRIES else self._limits.result_bytes
 
     def on_frame(self, frame: Frame) -> None:
         match frame.kind:
@@ -137,7 +137,7 @@ class Conversation:
             case FromCell.COUNT:
                 self.early_entries = EarlyEntries(self._assign.task, frame.number)
             case FromCell.SOME_ENTRIES if self.early_entries:
-                self._result_bytes_left -= max(len(frame.payload), _MIN_PIECE_BYTES)
+                self.early_bytes += max(len(frame.payload), _MIN_PIECE_BYTES)
                 self.early_entries.put(frame)
             case FromCell.COMPILED:
                 self._awaits_compiled = False

@@ -54,7 +54,7 @@ class _Job:
     is_cancelled: bool = False
 
     def take_items(self) -> Payload:
-        """They are freed as the cell reads them."""
+        """So that the job does not keep them while its script runs."""
         items, self.items = self.items, ()
         return items
 

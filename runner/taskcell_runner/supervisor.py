@@ -111,7 +111,9 @@ class Supervisor:
             self._cell.kill()  # `_on_death` explains it
             return None
         usage.peak_memory_bytes, self.owned_bytes = footprint.peak_resident, footprint.owned
-        if footprint.owned - self._cell.baseline.owned > self._memory_bytes:
+        # Entries that it has sent ahead are held for it, so they count as its memory.
+        held = footprint.owned + self.conversation.early_bytes
+        if held - self._cell.baseline.owned > self._memory_bytes:
             return exceeded(pb.VERDICT_MEMORY_LIMIT, self._limits)
         if usage.cpu_seconds > self._limits.cpu_seconds:
             return exceeded(pb.VERDICT_CPU_TIME_LIMIT, self._limits)

@@ -91,6 +91,7 @@ def test_a_large_task_is_rerun_whole_when_its_runner_is_lost():
 
 
 def test_a_function_can_make_the_items(broker):
-    assert broker.client("a").run(ECHO, lambda: b'[{"json":{"n":1}}]', mode="value").value == [
-        {"n": 1}
-    ]
+    run = broker.client("a").run
+    assert run(ECHO, lambda: b'[{"json":{"n":1}}]', mode="value").value == [{"n": 1}]
+    with pytest.raises(InvalidInput, match="must return bytes, not list"):
+        run(ECHO, list)

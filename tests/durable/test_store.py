@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import shutil
+import sqlite3
 import stat
 import threading
 from contextlib import closing, nullcontext
@@ -11,13 +12,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from msgspec.structs import asdict
-from sqlalchemy import Pool, create_engine, event, insert, text
+from sqlalchemy import NullPool, Pool, create_engine, event, insert, text
 
 from taskcell import InvalidInput
 from taskcell_engine.binary import BinaryStore, describe
+from taskcell_engine.durable import Executor, running
 from taskcell_engine.http import Credentials, Network
 from taskcell_engine.plan import make_plan
-from taskcell_engine.services import Clock
+from taskcell_engine.server.metrics import Metrics
+from taskcell_engine.services import Clock, Services
 from taskcell_engine.store import (
     Firing,
     Retention,
@@ -33,6 +36,7 @@ from taskcell_engine.store.schema import executions
 from tests.durable.world import DAY, World, run, settle, start, stored
 from tests.engine.flows import Flow
 from tests.http.mock import Mock
+from tests.services import eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -184,6 +188,45 @@ async def test_a_head_start_has_no_effect_unless_it_is_saved(local, monkeypatch,
             assert [row.status for row in await executor.store.newest(5)] == ["success"] * fits
     assert len(mock.seen) == fits
     assert not caplog.records
+
+
+async def test_a_head_start_that_is_refused_is_not_counted(tmp_path):
+    metrics = Metrics()
+    async with (
+        await Store.open(f"sqlite:///{tmp_path}/state/db") as store,
+        Executor(store, Services(), [metrics], sweeps=False) as executor,
+    ):
+        await (await start(executor, Flow(), head_start=True)).stopped()
+        shutil.rmtree(tmp_path / "state")
+        with pytest.raises(StoreUnavailable):
+            await start(executor, Flow(), head_start=True)
+    assert b'taskcell_executions_total{status="success"} 1.0' in metrics.page({}, {}).body
+
+
+async def test_stopping_does_not_call_off_a_slow_first_save(local, monkeypatch, caplog):
+    monkeypatch.setattr(running, "_HANDING_BACK_SECONDS", 0.05)
+    async with local.process(sweeps=False) as executor:
+        rival = sqlite3.connect(executor.store.url.database)
+        rival.execute("BEGIN IMMEDIATE")
+        accepting = asyncio.create_task(start(executor, Flow(), head_start=True))
+        await asyncio.sleep(0.05)
+        asyncio.get_running_loop().call_later(0.3, rival.close)
+    accepted = await accepting
+    async with local.process(sweeps=False) as executor:
+        assert await executor.store.summary(accepted.id)
+    assert not caplog.records
+
+
+async def test_a_save_that_loses_its_connection_gives_the_reason(postgres_url):
+    end_waiters = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted"
+    async with World(postgres_url).process(sweeps=False) as executor:
+        with create_engine(executor.store.url, poolclass=NullPool).begin() as rival:
+            rival.execute(text("LOCK executions"))
+            accepting = asyncio.create_task(start(executor, Flow()))
+            await asyncio.to_thread(eventually, lambda: rival.scalar(text(end_waiters)))
+        with pytest.raises(StoreUnavailable, match="administrator command"):
+            await accepting
+        assert (await run(executor, Flow())).execution.status == "success"
 
 
 async def test_nothing_is_accepted_into_a_deleted_file(tmp_path):

@@ -60,6 +60,13 @@ def test_a_warning_of_the_compiler_is_printed_at_every_run(client):
     assert "SyntaxWarning" in first[0]
 
 
+@pytest.mark.parametrize("literal", ["{16, 8, 0, 32}", "{(200,), (104,), (8,), (1000,), (72,)}"])
+def test_a_literal_set_has_the_same_order_at_every_run(client, literal):
+    code = f"def members():\n    return [x for x in {literal}]\nreturn members()"
+    first, second = (client.run(code, mode="value").value for _ in range(2))
+    assert first == second
+
+
 def test_an_error_names_the_same_line_at_every_run(client):
     for _ in range(2):
         result = client.run("import asyncio\nawait asyncio.sleep(0)\n1 / 0")

@@ -99,3 +99,15 @@ def test_the_limit_on_a_result_is_on_all_its_pieces(run):
     for too_few in (size - 1, size // 4):
         result = returning(run, entries, limits=Limits(result_bytes=too_few))
         assert result.verdict == Verdict.RESULT_SIZE_LIMIT
+
+
+def test_what_has_been_sent_ahead_counts_as_the_tasks_memory(run):
+    scripts = "return {'text': 'x' * 100_000}", "return {text: 'x'.repeat(100_000)}"
+    options = {"items": [{}] * 700, "mode": "each_item"}
+    assert run(*scripts, limits=Limits(memory_mib=160), **options).ok
+    assert run(*scripts, limits=Limits(memory_mib=64), **options).verdict == Verdict.MEMORY_LIMIT
+
+
+def test_stop_iteration_is_an_error_like_any_other(client):
+    error = client.run("first = iter([])\nreturn next(first)", [{}], mode="each_item").error
+    assert (error.type, error.line, error.item_index) == ("StopIteration", 2, 0)

@@ -229,8 +229,9 @@ class Executor:
             return None if writing.exception() else await running.run(saved, plan)
 
         if head_start:
-            work = running.start(row.id, running.run(saved, plan, writing=writing))
-            writing.add_done_callback(lambda _: writing.exception() and work.cancel())
+            running_ahead = running.run(saved, plan, first_save=asyncio.shield(writing))
+            work = running.start(row.id, running_ahead)
+            writing.add_done_callback(partial(_cancel_unless_written, work))
         else:
             work = running.start(row.id, run_once_written())
         await asyncio.shield(writing)
@@ -243,3 +244,8 @@ class Executor:
 
     async def _follow(self, execution_id: str) -> Scene:
         return (await self._following.until_stopped(execution_id)).scene(self.services)
+
+
+def _cancel_unless_written(work: Work, writing: asyncio.Task[None]) -> None:
+    if writing.cancelled() or writing.exception():
+        work.cancel()

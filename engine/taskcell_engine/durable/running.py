@@ -91,13 +91,13 @@ class Running:
         plan: Plan | None,
         hooks: Sequence[Hooks] = (),
         extras: Sequence[object] = (),
-        writing: asyncio.Task[None] | None = None,
+        first_save: asyncio.Future[None] | None = None,
     ) -> Scene:
         """Run an execution that is ours. If it ceases to be, its status is left as `running`.
 
-        `writing` is its last change, if that is still on its way to the disk.
+        `first_save` is given if that is still on its way to the disk.
         """
-        saver = Saver(saved, self.services, self._static_data, self.write, writing)
+        saver = Saver(saved, self.services, self._static_data, self.write, first_save)
         scene = saved.scene(self.services.for_execution(saver, extras))
         task = asyncio.current_task()
         self._leases[task] = saved.summary

@@ -46,7 +46,7 @@ class Saver(Hooks, Keeper):
         services: Services,
         static_data: StaticData,
         write: Callable[[Change], Awaitable[None]],
-        writing: asyncio.Task[None] | None = None,
+        first_save: asyncio.Future[None] | None = None,
     ) -> None:
         self._saved, self._services, self._write = saved, services, write
         # As in n8n, a manual execution has static data of its own.
@@ -55,7 +55,7 @@ class Saver(Hooks, Keeper):
         self._interval = 0 if saved.summary.crashes else SAVE_EVERY_SECONDS
         self._saved_at = time.monotonic()
         self._has_progressed = False
-        self._writing = writing
+        self._writing = self._first_save = first_save
         self._unsavable: Unsavable | None = None
         # These three are by execution id.
         self._callees: dict[str, Call] = {}
@@ -94,6 +94,16 @@ class Saver(Hooks, Keeper):
         if self._has_progressed:
             await self._save()
         self._saved.journal.values.forget(item.json for item in items)
+
+    def once_accepted(self, action: Callable[[], None]) -> None:
+        def unless_refused(save: asyncio.Future[None]) -> None:
+            if not (save.cancelled() or save.exception()):
+                action()
+
+        if self._first_save:
+            self._first_save.add_done_callback(unless_refused)
+        else:
+            action()
 
     def start_apart(self, plan: Plan, scene: Scene) -> bool:
         execution = scene.execution
@@ -186,7 +196,7 @@ class Saver(Hooks, Keeper):
         self._writing = asyncio.create_task(self._write_after(self._writing, change))
         await asyncio.shield(self._writing)
 
-    async def _write_after(self, earlier: asyncio.Task[None] | None, change: Change) -> None:
+    async def _write_after(self, earlier: asyncio.Future[None] | None, change: Change) -> None:
         if earlier:
             await earlier
         await patiently(partial(self._write, change))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,8 @@ class Metrics(Hooks):
 
     async def execution_finished(self, scene: Scene) -> None:
         if not scene.depth:
-            self._executions[scene.execution.status] += 1
+            count = partial(self._executions.update, [scene.execution.status])
+            scene.services.keeper.once_accepted(count)
 
     def page(self, unfinished: Mapping[str, int], workflows: Mapping[str, int]) -> Reply:
         from prometheus_client import PROCESS_COLLECTOR, exposition

@@ -27,5 +27,11 @@ class Prepared:
             for name, convert in self._converters.items()
         }
         with closing(connection.connection.cursor()) as cursor:
-            cursor.execute(self._sql, [*map(bound.get, self._order)] if self._order else bound)
+            try:
+                cursor.execute(self._sql, [*map(bound.get, self._order)] if self._order else bound)
+            except connection.dialect.loaded_dbapi.Error as error:
+                # Else rolling back would fail too, and hide the reason.
+                if connection.dialect.is_disconnect(error, connection.connection, cursor):
+                    connection.invalidate(error)
+                raise
             return cursor.rowcount

@@ -21,7 +21,6 @@ _MAX_DESCRIPTOR = 2**31 - 1
 # Memory is missing because the runner sets it, once it knows the task's limit.
 _RESOURCE_LIMITS = {
     resource.RLIMIT_CORE: 1,  # unlike 0, this also stops dumps that are piped to a program
-    resource.RLIMIT_FSIZE: 0,
     resource.RLIMIT_MEMLOCK: 0,
     resource.RLIMIT_NOFILE: 64,  # each pipe holds kernel memory
     resource.RLIMIT_STACK: 8 << 20,
@@ -56,6 +55,7 @@ class Confinement:
     def apply_to_cell(self, channel: int, stderr: int) -> None:
         self._keep_only_own_descriptors(channel, stderr)
         self._die_with_parent()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # the fork server may log to a file
         self._restrict_files()
         os.close(_RULESET_FD)
         self._filter_system_calls()

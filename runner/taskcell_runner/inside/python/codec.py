@@ -6,7 +6,7 @@ either mends it or finds the path of the field at fault.
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import Any, NoReturn
 
@@ -46,12 +46,11 @@ def encode(value: object, name: str = "result") -> bytes:
     return _encoder.encode(_Mender(name).mend_root(value))
 
 
-def encode_lines(entries: list[object]) -> Iterator[bytes]:
+def encode_lines(entries: list[object], write: Callable[[bytes], None]) -> None:
     """Several at a time, and no more than the processor's cache is likely to hold."""
     start, count = 0, _FIRST_BATCH
     while batch := entries[start : start + count]:
-        lines = _encode_batch(batch, start)
-        yield lines
+        write(lines := _encode_batch(batch, start))
         start, count = start + count, min(4 * count, count * _BATCH_BYTES // len(lines) + 1)
 
 

@@ -3,6 +3,7 @@
 import linecache
 import marshal
 from collections.abc import Set
+from types import CodeType
 
 from ..wire import MAX_COMPILED_BYTES
 from . import policy
@@ -25,9 +26,22 @@ def script_of(source: str, compiled: bytes, offered: Set[str], *, language_layer
 
 
 def pack(script: Script) -> bytes:
-    """Nothing, if it is too large or too deep to keep."""
+    """Nothing, if it is too large or too deep to keep, or would not run the same."""
+    if _has_set_of_fixed_order(script.code):
+        return b""
     try:
         compiled = marshal.dumps(tuple(script))
     except ValueError:
         return b""
     return compiled if len(compiled) <= MAX_COMPILED_BYTES else b""
+
+
+def _has_set_of_fixed_order(code: CodeType) -> bool:
+    """`marshal` reorders a literal set. One of text has another order in each process anyway."""
+    constants = [*code.co_consts]
+    for constant in constants:
+        if type(constant) is CodeType:
+            constants += constant.co_consts
+        elif type(constant) is frozenset and {*map(type, constant)} != {str}:
+            return True
+    return False

@@ -1,7 +1,7 @@
 """One task, from the frames that bring it to the one that ends it."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
@@ -12,13 +12,13 @@ from ..wire import FromCell
 from . import api, codec, errors, host
 from .channel import Channel, Inbox
 from .inputs import link_items, read_context, read_items
+from .lines import Lines
 from .logs import LogSink
 from .program import Program
 from .scripts import pack, script_of
 from .workflow import Workflow
 
 _LARGE_INPUT_BYTES = 64 * 1024
-_PIECE_BYTES = 48 * 1024
 
 
 class Settings(msgspec.Struct, rename="camel"):
@@ -76,23 +76,13 @@ class Task:
     def _run_program(self, program: Program, workflow: Workflow) -> Outcome:
         mode, count = self._settings.mode, len(workflow.items)
         if mode == "eachItem":
-            return self._send_most(self._run_each(program, workflow, count), count, count)
+            return Outcome(FromCell.ENTRIES, self._run_each(program, workflow, count), count)
         result = self._kept = program.run()
         if mode == "allItems" and (entries := codec.as_entries(result)) is not None:
-            return self._send_most(codec.encode_lines(entries), count, len(entries))
+            lines = Lines(self._channel, count, len(entries))
+            codec.encode_lines(entries, lines.write)
+            return Outcome(FromCell.ENTRIES, lines.rest, count)
         return Outcome(FromCell.VALUE, codec.encode(result), count)
-
-    def _send_most(self, lines: Iterator[bytes], inputs: int, outputs: int) -> Outcome:
-        """The runner checks a long list while the rest of it is being written."""
-        piece, has_begun = bytearray(), False
-        for more in lines:
-            if len(piece) >= _PIECE_BYTES:
-                if not has_begun:
-                    self._channel.send(FromCell.COUNT, number=outputs)
-                self._channel.send(FromCell.SOME_ENTRIES, piece, inputs)
-                piece, has_begun = bytearray(), True
-            piece += more
-        return Outcome(FromCell.ENTRIES, piece, inputs)
 
     def _load(self, inbox: Inbox) -> tuple[str, Workflow]:
         code, context, size = inbox.payload(), inbox.payload(), inbox.begin_payload()
@@ -109,7 +99,8 @@ class Task:
             gc.enable()
         return code.decode().removeprefix("\N{BYTE ORDER MARK}"), workflow
 
-    def _run_each(self, program: Program, workflow: Workflow, count: int) -> Iterator[bytes]:
+    def _run_each(self, program: Program, workflow: Workflow, count: int) -> bytearray:
+        lines = Lines(self._channel, count, count)
         for index in range(count):
             self.item_index = workflow.item_index = index
             try:
@@ -118,5 +109,6 @@ class Task:
                 if not self._settings.continue_on_error or errors.is_out_of_memory(error):
                     raise
                 line = b"!" + codec.encode(errors.describe(error, index))
-            yield line + b"\n"
+            lines.write(line + b"\n")
         self.item_index = None
+        return lines.rest
