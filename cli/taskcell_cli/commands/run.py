@@ -15,7 +15,7 @@ from taskcell_cli.exits import Exit
 from taskcell_cli.options import db_option
 from taskcell_cli.progress import Progress, tell
 from taskcell_cli.terminal import print_json
-from taskcell_cli.tuning import collect_seldom, keep_freed_buffers, loading
+from taskcell_cli.tuning import collect_seldom, loading
 from taskcell_cli.workflow_files import about, load_items, load_pins, start_option, workflows_option
 from taskcell_engine.driver import execute
 from taskcell_engine.errors import EngineFault, WorkflowError
@@ -89,7 +89,6 @@ def command(**given: Any) -> None:
     """
     options = _Options(**given)
     collect_seldom()
-    keep_freed_buffers()
     try:
         with loading():
             plan, scene = _prepare(options)
