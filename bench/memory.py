@@ -7,7 +7,7 @@ import base64
 import random
 import subprocess
 import tempfile
-import time
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,18 +53,38 @@ def write_items(path: Path) -> int:
     return path.write_bytes(codec.encode(rows))
 
 
+class Peak:
+    """Watches the sum of the resident sizes of a process and its descendants."""
+
+    def __init__(self, pid: int) -> None:
+        self.bytes = 0
+        self._process = psutil.Process(pid)
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> "Peak":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        while not self._ended.wait(0.01):
+            with suppress(psutil.NoSuchProcess):
+                family = [self._process, *self._process.children(recursive=True)]
+                self.bytes = max(self.bytes, sum(each.memory_info().rss for each in family))
+
+
 def peak_bytes(*arguments: str | Path) -> int:
-    command = psutil.Popen(
+    command = subprocess.Popen(
         [*TASKCELL, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
-    peak = 0
-    while command.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [command, *command.children(recursive=True)]
-            peak = max(peak, sum(process.memory_info().rss for process in family))
-        time.sleep(0.01)
-    assert command.returncode == 0, command.stderr.read().decode()
-    return peak
+    with Peak(command.pid) as peak:
+        _, errors = command.communicate()
+    assert command.returncode == 0, errors.decode()
+    return peak.bytes
 
 
 def main() -> None:

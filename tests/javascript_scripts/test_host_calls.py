@@ -1,9 +1,10 @@
 import asyncio
 import base64
+import random
 
 import pytest
 
-from taskcell import HostError
+from taskcell import HostError, Limits
 
 ROWS = [{"n": 1}, {"n": 2}]
 EARLIER = [{"json": {"id": name}} for name in "abc"]
@@ -177,6 +178,39 @@ def test_bytes_travel_to_and_from_helpers(run):
         return [Buffer.isBuffer(body), body.toString(), qs];
     """
     assert run(code, functions={"helpers.httpRequest": reverse}).value == [True, "cba", "a=b+c"]
+
+
+@pytest.mark.parametrize("spell", [base64.b64encode, base64.encodebytes, base64.urlsafe_b64encode])
+def test_bytes_of_any_size_arrive_whole_among_text(run, spell):
+    piece = 3 << 15
+    sizes = [0, 1, piece - 1, piece, piece + 1, 2 * piece, 5 * piece + 2]
+    files = [random.Random(size).randbytes(size) for size in sizes]
+    sent = []
+    functions = {
+        "helpers.request": lambda: [{"$base64": spell(file).decode()} for file in files],
+        "helpers.httpRequest": sent.append,
+    }
+    code = """
+        const files = await helpers.request();
+        const text = '😀'.repeat(100000) + '\\ud800';
+        await helpers.httpRequest(files.map((file) => ({file, text, tail: file.subarray(1)})));
+    """
+    assert run(code, functions=functions).ok
+    assert [
+        (base64.b64decode(row["file"]["$base64"]), base64.b64decode(row["tail"]["$base64"]))
+        for row in sent[0]
+    ] == [(file, file[1:]) for file in files]
+    assert {row["text"] for row in sent[0]} == {"😀" * 100_000 + "\ufffd"}
+
+
+def test_a_file_that_fills_a_fifth_of_the_memory_can_be_read_and_written(run):
+    file = random.Random(0).randbytes(100_000_000)
+    functions = {
+        "helpers.getBinaryDataBuffer": lambda: {"$base64": file},
+        "helpers.prepareBinaryData": lambda data: base64.b64decode(data["$base64"]) == file,
+    }
+    code = "return helpers.prepareBinaryData(await helpers.getBinaryDataBuffer())"
+    assert run(code, functions=functions, limits=Limits(memory_mib=512)).value is True
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ const BUFFER_BYTES = 64 * 1024;
 const OUTGOING_BYTES = 256 * 1024;
 const MAX_BYTES_PER_UNIT = 3;
 
-const ToCell = { REPLY: 5, REFUSAL: 6, WAKE: 7, NEXT: 8 };
+const NEXT = 8;
 const FromCell = {
   READY: 1,
   LOG: 2,
@@ -76,34 +76,55 @@ function receive() {
   return { kind, number, payload: decode(take(length)) };
 }
 
-/** Waits to be told that there may be another task, skipping what was meant for the last one. */
-function waitForNext() {
-  while (receive().kind !== ToCell.NEXT);
+/**
+ * The next frame as one text, whose header is its kind in one digit and its number in eight of
+ * hexadecimal. Joining them to the payload as text would copy it.
+ */
+function receiveText() {
+  const frame = take(HEADER_BYTES + peek(HEADER_BYTES).readUInt32LE(0));
+  frame.write(frame.readUInt8(4) + frame.readUInt32LE(5).toString(16).padStart(8, "0"));
+  return decode(frame);
 }
 
-/** @param {number} kind */
-function send(kind, number = 0, text = "") {
+/** Waits to be told that there may be another task, skipping what was meant for the last one. */
+function waitForNext() {
+  while (receive().kind !== NEXT);
+}
+
+/**
+ * @param {number} kind
+ * @param {string[]} more The rest of the payload, in pieces that are never put together.
+ */
+function send(kind, number = 0, text = "", more = []) {
+  const sizes = more.map((piece) => Buffer.byteLength(piece));
   const surelyFits = text.length * MAX_BYTES_PER_UNIT <= OUTGOING_BYTES;
-  const frame = surelyFits
-    ? outgoing
-    : Buffer.allocUnsafeSlow(HEADER_BYTES + Buffer.byteLength(text));
+  const room = Math.max(surelyFits ? OUTGOING_BYTES : Buffer.byteLength(text), ...sizes);
+  const frame = room > OUTGOING_BYTES ? Buffer.allocUnsafeSlow(HEADER_BYTES + room) : outgoing;
   const length = frame.write(text, HEADER_BYTES);
-  frame.writeUInt32LE(length, 0);
+  const total = sizes.reduce((sum, size) => sum + size, length);
+  frame.writeUInt32LE(total, 0);
   frame.writeUInt8(kind, 4);
   frame.writeUInt32LE(number, 5);
-  for (let sent = 0; sent < HEADER_BYTES + length;) {
-    sent += writeSync(CHANNEL_FD, frame, sent, HEADER_BYTES + length - sent);
-  }
+  write(frame, HEADER_BYTES + length);
+  for (const piece of more) write(frame, frame.write(piece));
+}
+
+/**
+ * @param {Buffer} bytes
+ * @param {number} length
+ */
+function write(bytes, length) {
+  for (let sent = 0; sent < length;) sent += writeSync(CHANNEL_FD, bytes, sent, length - sent);
 }
 
 module.exports = {
   BUFFER_BYTES,
   FromCell,
-  ToCell,
   decode,
   peek,
   receive,
   receiveHeader,
+  receiveText,
   send,
   take,
   waitForNext,

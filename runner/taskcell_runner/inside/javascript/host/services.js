@@ -4,7 +4,7 @@
 "use strict";
 
 const { createBuiltInServices } = require("./builtins.js");
-const { FromCell, ToCell, receive, send } = require("./channel.js");
+const { FromCell, receive, receiveText, send } = require("./channel.js");
 const { compileBundle, compileModule, compileScript } = require("./compiler.js");
 const { cryptoServices } = require("./crypto.js");
 const { createItemServices } = require("./items.js");
@@ -64,19 +64,16 @@ function createServices(task) {
     /** @param {number} milliseconds */
     alarm: (milliseconds) => send(FromCell.ALARM, milliseconds),
 
-    /** @param {string} request */
-    call(request) {
+    /** @param {string[]} request In pieces, none of which ends within a character. */
+    call(...request) {
       lastCallId = (lastCallId + 1) >>> 0;
-      send(FromCell.CALL, lastCallId, mendJson(request));
+      const [text, ...more] = request.map(mendJson);
+      send(FromCell.CALL, lastCallId, text, more);
       return lastCallId;
     },
 
-    /** Blocks, then gives "=ID\nJSON" for a reply, "!ID\nJSON" for a refusal or "" for the alarm. */
-    receive() {
-      const { kind, number, payload } = receive();
-      if (kind === ToCell.WAKE) return "";
-      return `${kind === ToCell.REPLY ? "=" : "!"}${number}\n${payload}`;
-    },
+    /** Blocks until a call is answered or the alarm goes off. */
+    receive: receiveText,
 
     /** @param {number} entries */
     sendCount: (entries) => send(FromCell.COUNT, entries),

@@ -3,6 +3,9 @@ import { ask } from "#core";
 
 /** Well below the number of arguments that a call can take. */
 const CHUNK_BYTES = 8192;
+/** More is converted a piece at a time, or a file's copies would fill the cell. A multiple of 3. */
+export const PIECE_BYTES = 3 << 15;
+const PIECE_DIGITS = (PIECE_BYTES / 3) * 4;
 
 /** @param {Uint8Array} bytes */
 export function toLatin1(bytes) {
@@ -33,6 +36,27 @@ export const encode = (text, encoding) => fromLatin1(ask("recode", text, encodin
  * @param {BufferEncoding} encoding
  */
 export const decode = (bytes, encoding) => ask("recode", toLatin1(bytes), "latin1", encoding);
+
+/** @param {Uint8Array} bytes */
+export function* base64Pieces(bytes) {
+  for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
+    yield decode(bytes.subarray(start, start + PIECE_BYTES), "base64");
+  }
+}
+
+/** @param {string} base64 */
+export function fromBase64(base64) {
+  const room = new Uint8Array(ask("byteLength", base64, "base64"));
+  let filled = 0;
+  for (let start = 0; start < base64.length; start += PIECE_DIGITS) {
+    // After a line break, say, a piece could start within a group of four digits.
+    if (filled * 4 !== start * 3) return encode(base64, "base64");
+    const piece = encode(base64.slice(start, start + PIECE_DIGITS), "base64");
+    room.set(piece, filled);
+    filled += piece.length;
+  }
+  return room.subarray(0, filled);
+}
 
 /** @param {unknown} source */
 export function viewBytes(source) {

@@ -3,11 +3,13 @@ import { ask } from "./bridge.js";
 import { createError } from "./errors.js";
 
 const MAX_OPEN_CALLS = 64;
+/** An answer begins with the kind of its frame, and the number of its call. */
+const [REFUSAL, WAKE, HEADER_LENGTH] = ["6", "7", 9];
 
 const { parse, stringify } = JSON;
 
 /** @typedef {(refused: boolean, json: string) => void} OnAnswer */
-/** @typedef {{ request: string, onAnswer: OnAnswer, next?: Queued }} Queued */
+/** @typedef {{ request: string[], onAnswer: OnAnswer, next?: Queued }} Queued */
 
 /** @type {Map<number, OnAnswer>} */
 const open = new Map();
@@ -25,12 +27,12 @@ export const owesCalls = () => first !== undefined || owed.size > 0;
 export const excuseOpenCalls = () => owed.clear();
 
 /**
- * @param {string} request
+ * @param {string[]} request In pieces.
  * @param {OnAnswer} onAnswer
  */
 function begin(request, onAnswer) {
   if (open.size < MAX_OPEN_CALLS) {
-    const id = ask("call", request);
+    const id = ask("call", ...request);
     open.set(id, onAnswer);
     owed.add(id);
   } else if (first && last) {
@@ -43,9 +45,8 @@ function begin(request, onAnswer) {
 /** Blocks until a call is answered or the alarm goes off. */
 export function receiveAnswer() {
   const answer = ask("receive");
-  if (!answer) return;
-  const headerEnd = answer.indexOf("\n");
-  const id = Number(answer.slice(1, headerEnd));
+  if (answer[0] === WAKE) return;
+  const id = Number(`0x${answer.slice(1, HEADER_LENGTH)}`);
   const onAnswer = open.get(id);
   if (!onAnswer) return;
   open.delete(id);
@@ -55,7 +56,7 @@ export function receiveAnswer() {
     first = queued.next;
     begin(queued.request, queued.onAnswer);
   }
-  onAnswer(answer[0] === "!", answer.slice(headerEnd + 1));
+  onAnswer(answer[0] === REFUSAL, answer.slice(HEADER_LENGTH));
 }
 
 /**
@@ -66,7 +67,7 @@ export function receiveAnswer() {
 export function callNow(name, args) {
   /** @type {{ refused: boolean, json: string } | undefined} */
   let answer;
-  begin(`${name}\n${stringify(args)}`, (refused, json) => (answer = { refused, json }));
+  begin([`${name}\n${stringify(args)}`], (refused, json) => (answer = { refused, json }));
   while (!answer) receiveAnswer();
   const value = parse(answer.json);
   if (answer.refused) throw createError(value.type, value.message);
@@ -75,14 +76,14 @@ export function callNow(name, args) {
 
 /**
  * @param {string} name
- * @param {string} args A JSON list.
+ * @param {string[]} args The pieces of a JSON list.
  * @returns {Promise<string>} The JSON that the function returns.
  */
 export function callLater(name, args) {
   // Made now, while the script's line is on the stack.
   const error = new Error();
   return new Promise((resolve, reject) => {
-    begin(`${name}\n${args}`, (refused, json) => {
+    begin([`${name}\n${args[0]}`, ...args.slice(1)], (refused, json) => {
       if (!refused) return resolve(json);
       const { type, message, details } = parse(json);
       reject(Object.assign(error, details, { name: type, message }));

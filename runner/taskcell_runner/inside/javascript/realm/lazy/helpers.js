@@ -1,7 +1,7 @@
 // The caller's functions: `host.NAME()` for any of them, and n8n's `helpers`.
 import { callLater, createError, load, serialise } from "#core";
 
-import { decode, viewBytes } from "../bytes.js";
+import { PIECE_BYTES, base64Pieces, decode, fromBase64, viewBytes } from "../bytes.js";
 
 const HELPERS = [
   "assertBinaryData",
@@ -12,6 +12,8 @@ const HELPERS = [
   "request",
   "setBinaryDataBuffer",
 ];
+/** Stands in JSON for large bytes. No data can foresee it. */
+const GAP = `gap ${Math.random()}`;
 
 /**
  * An object that has a method by every name.
@@ -32,7 +34,7 @@ function withAnyMethod(createMethod, known) {
 function hostFunction(name) {
   return async (/** @type {unknown[]} */ ...args) => {
     if (name.includes("\n")) throw new TypeError("a function's name cannot hold a line break");
-    return JSON.parse(await callLater(name, String(serialise(args))));
+    return JSON.parse(await callLater(name, [String(serialise(args))]));
   };
 }
 
@@ -40,12 +42,16 @@ function hostFunction(name) {
  * A copy of `value` with its bytes in the form in which they travel. A JSON replacer would see a
  * Buffer only after its `toJSON` had listed every byte.
  * @param {any} value
+ * @param {Uint8Array[]} large Gets the bytes for which a gap is left.
  * @returns {unknown}
  */
-function packBytes(value) {
+function packBytes(value, large) {
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) {
-    return { $base64: decode(viewBytes(value), "base64") };
+    const bytes = viewBytes(value);
+    if (bytes.length <= PIECE_BYTES) return { $base64: decode(bytes, "base64") };
+    large.push(bytes);
+    return { $base64: GAP };
   }
   const tag = value[Symbol.toStringTag];
   if (tag === "URLSearchParams") return String(value);
@@ -53,20 +59,32 @@ function packBytes(value) {
     throw new TypeError(`a ${tag} cannot be passed to a helper: use an object or a Buffer`);
   }
   if (typeof value.toJSON === "function") return value;
-  if (Array.isArray(value)) return value.map(packBytes);
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, packBytes(part)]));
+  if (Array.isArray(value)) return value.map((part) => packBytes(part, large));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, packBytes(part, large)]),
+  );
+}
+
+/** @param {unknown[]} args */
+function jsonPieces(args) {
+  /** @type {Uint8Array[]} */
+  const large = [];
+  const [first, ...rest] = String(serialise(packBytes(args, large))).split(GAP);
+  return [first, ...rest.flatMap((json, index) => [...base64Pieces(large[index]), json])];
 }
 
 /** @type {(key: string, value: any) => unknown} */
 function unpackBytes(_key, value) {
   const isBytes = typeof value?.$base64 === "string" && Object.keys(value).length === 1;
-  return isBytes ? load("buffer").Buffer.from(value.$base64, "base64") : value;
+  if (!isBytes) return value;
+  const { buffer, length } = fromBase64(value.$base64);
+  return load("buffer").Buffer.from(buffer, 0, length);
 }
 
 /** @param {string} name */
 function helper(name) {
   return async (/** @type {unknown[]} */ ...args) => {
-    const json = await callLater(`helpers.${name}`, String(serialise(packBytes(args))));
+    const json = await callLater(`helpers.${name}`, jsonPieces(args));
     return JSON.parse(json, json.includes('"$base64"') ? unpackBytes : undefined);
   };
 }
