@@ -110,9 +110,10 @@ class Supervisor:
         if not (footprint := self._cell.process.footprint()):
             self._cell.kill()  # `_on_death` explains it
             return None
-        usage.peak_memory_bytes, self.owned_bytes = footprint.peak_resident, footprint.owned
+        self.owned_bytes = footprint.owned
         # Entries that it has sent ahead are held for it, so they count as its memory.
         held = footprint.owned + self.conversation.early_bytes
+        self._note_memory(max(held, footprint.peak_resident))
         if held - self._cell.baseline.owned > self._memory_bytes:
             return exceeded(pb.VERDICT_MEMORY_LIMIT, self._limits)
         if usage.cpu_seconds > self._limits.cpu_seconds:
@@ -124,6 +125,9 @@ class Supervisor:
     def _note_cpu(self, total_seconds: float) -> None:
         self.usage.cpu_seconds = max(self.usage.cpu_seconds, total_seconds - self._cpu_before)
 
+    def _note_memory(self, held_bytes: int) -> None:
+        self.usage.peak_memory_bytes = max(self.usage.peak_memory_bytes, held_bytes)
+
     def _on_death(self, death: asyncio.Task[Death]) -> None:
         baseline = self._cell.baseline.peak_resident
         self.conversation.close(judge_death(death.result(), self._limits, baseline))
@@ -134,7 +138,7 @@ class Supervisor:
         death = await asyncio.shield(self._cell.death)
         if death.exit:
             self._note_cpu(death.exit.cpu_seconds)
-            self.usage.peak_memory_bytes = death.exit.peak_resident_kib << 10
+            self._note_memory(death.exit.peak_resident_kib << 10)
 
     async def _result_of(self, frame: Frame) -> pb.Result:
         try:

@@ -90,3 +90,14 @@ def test_a_bad_option_is_named(server):
 def test_from_python(server):
     script = f"return [helpers.httpRequest({{'url': {server.reply('{}')!r}}}) | {{'a': 1}}]"
     assert run(language="pythonNative", pythonCode=script) == {"a": 1}
+
+
+def test_a_large_file_with_an_accent_in_its_headers_fits_the_cell(server):
+    headers = [("Content-Disposition", 'attachment; filename="é.pdf"')]
+    server.routes["large"] = lambda _: (200, headers, bytes(100_000_000))
+    options = {"url": f"{server.url}/large", "encoding": "arraybuffer", "returnFullResponse": True}
+    script = f"""
+        const {{ body, headers }} = await helpers.httpRequest({json.dumps(options)});
+        const file = await helpers.prepareBinaryData(body);
+        return {{ size: file.bytes, name: headers['content-disposition'] }}"""
+    assert run(jsCode=script) == {"size": 100_000_000, "name": headers[0][1]}

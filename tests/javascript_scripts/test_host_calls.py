@@ -191,8 +191,9 @@ def test_bytes_of_any_size_arrive_whole_among_text(run, spell):
         "helpers.httpRequest": sent.append,
     }
     code = """
-        const files = await helpers.request();
-        const text = '😀'.repeat(100000) + '\\ud800';
+        Math.random = () => 0;
+        const files = (await helpers.request()).map((file) => new Uint8Array(file.buffer));
+        const text = '😀'.repeat(100000) + 'gap 0\\ud800';
         await helpers.httpRequest(files.map((file) => ({file, text, tail: file.subarray(1)})));
     """
     assert run(code, functions=functions).ok
@@ -200,7 +201,7 @@ def test_bytes_of_any_size_arrive_whole_among_text(run, spell):
         (base64.b64decode(row["file"]["$base64"]), base64.b64decode(row["tail"]["$base64"]))
         for row in sent[0]
     ] == [(file, file[1:]) for file in files]
-    assert {row["text"] for row in sent[0]} == {"😀" * 100_000 + "\ufffd"}
+    assert {row["text"] for row in sent[0]} == {"😀" * 100_000 + "gap 0\ufffd"}
 
 
 def test_a_file_that_fills_a_fifth_of_the_memory_can_be_read_and_written(run):

@@ -104,7 +104,8 @@ def test_the_limit_on_a_result_is_on_all_its_pieces(run):
 def test_what_has_been_sent_ahead_counts_as_the_tasks_memory(run):
     scripts = "return {'text': 'x' * 100_000}", "return {text: 'x'.repeat(100_000)}"
     options = {"items": [{}] * 700, "mode": "each_item"}
-    assert run(*scripts, limits=Limits(memory_mib=160), **options).ok
+    roomy = run(*scripts, limits=Limits(memory_mib=160), **options)
+    assert roomy.ok and roomy.usage.peak_memory_bytes > 64 << 20
     assert run(*scripts, limits=Limits(memory_mib=64), **options).verdict == Verdict.MEMORY_LIMIT
 
 

@@ -109,7 +109,7 @@ class Executor:
     ) -> Accepted:
         """Returns once the execution is on disk. `context` goes into its `context_data`.
 
-        With a `head_start` it runs meanwhile, as far as its first effect.
+        With a `head_start` it runs meanwhile, as far as its first effect, unless it is queued.
         """
         saved = self._new(plan, items, mode, binaries)
         saved.execution.data.execution_data.context_data.update(context or {})

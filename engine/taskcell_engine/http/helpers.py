@@ -1,5 +1,6 @@
 """`helpers.httpRequest` and `helpers.request`. A script chose the options, so each is checked."""
 
+import json
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
@@ -164,8 +165,11 @@ async def _answer(network: Network, request: Request, options: _Options, parse: 
         body: js.Value = {_BYTES: response.content}
     else:
         body = _text(response.text, parse)
-    in_full = options.return_full_response or options.resolve_with_full_response
-    return response.in_full(body) if in_full else body
+    if not (options.return_full_response or options.resolve_with_full_response):
+        return body
+    # As ASCII: one other character in a header would double a file's size as JavaScript text.
+    rest = response.in_full(js.UNDEFINED)
+    return {"body": body} | {key: msgspec.Raw(json.dumps(value)) for key, value in rest.items()}
 
 
 def _text(text: str, parse: bool) -> js.Value:

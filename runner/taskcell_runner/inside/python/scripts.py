@@ -37,7 +37,7 @@ def pack(script: Script) -> bytes:
 
 
 def _has_set_of_fixed_order(code: CodeType) -> bool:
-    """`marshal` reorders a literal set. One of text has another order in each process anyway."""
+    """`marshal` reorders a literal set. One of text has no fixed order: its hashes are salted."""
     constants = [*code.co_consts]
     for constant in constants:
         if type(constant) is CodeType:

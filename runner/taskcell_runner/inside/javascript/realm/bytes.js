@@ -55,7 +55,7 @@ export function fromBase64(base64) {
     room.set(piece, filled);
     filled += piece.length;
   }
-  return room.subarray(0, filled);
+  return filled === room.length ? room : room.slice(0, filled);
 }
 
 /** @param {unknown} source */

@@ -1,5 +1,5 @@
 // The caller's functions: `host.NAME()` for any of them, and n8n's `helpers`.
-import { callLater, createError, load, serialise } from "#core";
+import { ask, callLater, createError, load, serialise } from "#core";
 
 import { PIECE_BYTES, base64Pieces, decode, fromBase64, viewBytes } from "../bytes.js";
 
@@ -13,7 +13,7 @@ const HELPERS = [
   "setBinaryDataBuffer",
 ];
 /** Stands in JSON for large bytes. No data can foresee it. */
-const GAP = `gap ${Math.random()}`;
+const GAP = `gap ${ask("now")}`;
 
 /**
  * An object that has a method by every name.
@@ -76,9 +76,7 @@ function jsonPieces(args) {
 /** @type {(key: string, value: any) => unknown} */
 function unpackBytes(_key, value) {
   const isBytes = typeof value?.$base64 === "string" && Object.keys(value).length === 1;
-  if (!isBytes) return value;
-  const { buffer, length } = fromBase64(value.$base64);
-  return load("buffer").Buffer.from(buffer, 0, length);
+  return isBytes ? load("buffer").Buffer.from(fromBase64(value.$base64).buffer) : value;
 }
 
 /** @param {string} name */
