@@ -9,7 +9,7 @@ import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import grpc
@@ -92,9 +92,12 @@ def judge(result: pb.Result, stamp: str, verdict: pb.Verdict.ValueType, tally: T
         tally.wrong.append(f"{stamp} got {result}")
 
 
-def footprint(service: Service) -> tuple[int, int]:
+def footprint(service: Service, cells: Sequence[psutil.Process] = ()) -> tuple[int, int]:
+    """Its memory, and its descriptors less those of these cells: 4 each, or 5 once reused."""
     process = psutil.Process(service.process.pid)
-    return process.memory_info().rss >> 20, process.num_fds()
+    for_reuse = {f"/proc/{cell.pid}/clear_refs" for cell in cells}
+    theirs = 4 * len(cells) + len(for_reuse & {file.path for file in process.open_files()})
+    return process.memory_info().rss >> 20, process.num_fds() - theirs
 
 
 async def soak(broker: TenantBroker, total: int, score: Score) -> list[psutil.Process]:
@@ -112,7 +115,8 @@ async def soak(broker: TenantBroker, total: int, score: Score) -> list[psutil.Pr
                 while tally.sent < total * count / (KILLS + 1):
                     await asyncio.sleep(0.1)
                 family.extend(victim.descendants())
-                samples.append((footprint(broker), footprint(lasting), len(lasting.descendants())))
+                cells = lasting.descendants()
+                samples.append((footprint(broker), footprint(lasting, cells), len(cells)))
 
     began = time.monotonic()
     with broker.runner("--memory-budget", 8192) as lasting:
@@ -132,12 +136,12 @@ async def soak(broker: TenantBroker, total: int, score: Score) -> list[psutil.Pr
 def judge_flatness(
     samples: list[tuple[tuple[int, int], tuple[int, int], int]], score: Score
 ) -> None:
-    """Compares the second quarter of the run with the last. Each idle cell takes 4 descriptors."""
+    """Compares the second quarter of the run with the last."""
     series = {
         "broker's memory, MiB": ([s[0][0] for s in samples], 5),
         "broker's descriptors": ([s[0][1] for s in samples], 5),
         "runner's memory, MiB": ([s[1][0] for s in samples], 5),
-        "runner's descriptors, less its cells'": ([s[1][1] - 4 * s[2] for s in samples], 15),
+        "runner's descriptors, less its cells'": ([s[1][1] for s in samples], 15),
     }
     for name, (values, slack) in series.items():
         early, late = max(values[KILLS // 4 : KILLS // 2]), max(values[-KILLS // 4 :])
