@@ -1,11 +1,15 @@
 import base64
 import hashlib
 import hmac
+import re
+import struct
 import uuid
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+
+from taskcell import Limits
 
 
 @pytest.mark.parametrize(
@@ -75,6 +79,24 @@ def test_buffer_encodings_agree_with_python(evaluate, data, repeats):
         data.decode(errors="replace"),
         data.decode("latin1"),
     ]
+
+
+@settings(max_examples=30)
+@given(
+    units=st.lists(st.sampled_from([0x61, 0xE9, 0xAE40, 0xD83D, 0xDE00]), min_size=1, max_size=7)
+)
+@example(units=[0x61, 0xD83D, 0xDE00, 0xD83D, 0xDE00])
+def test_long_text_is_encoded_whole_wherever_its_pieces_end(evaluate, units):
+    expression = """require('crypto').createHash('md5').update(
+        Buffer.from(String.fromCharCode(...$json.units).repeat(120_000))).digest('hex')"""
+    text = (struct.pack(f"<{len(units)}H", *units) * 120_000).decode("utf-16le", "surrogatepass")
+    expected = re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
+    assert evaluate(expression, items=[{"units": units}]) == hashlib.md5(expected).hexdigest()
+
+
+def test_long_text_is_encoded_without_more_copies(run):
+    code = "return Buffer.from('김'.repeat(40e6)).length"
+    assert run(code, mode="value", limits=Limits(memory_mib=256)).value == 120e6
 
 
 def test_text_can_be_decoded_in_pieces(run):

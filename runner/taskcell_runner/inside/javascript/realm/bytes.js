@@ -29,7 +29,25 @@ export function fromLatin1(text) {
  * @param {string} text
  * @param {BufferEncoding} encoding
  */
-export const encode = (text, encoding) => fromLatin1(ask("recode", text, encoding, "latin1"));
+export function encode(text, encoding) {
+  if (text.length > PIECE_BYTES && /^utf-?8$/i.test(encoding)) return longUtf8(text);
+  return fromLatin1(ask("recode", text, encoding, "latin1"));
+}
+
+/** @param {string} text */
+function longUtf8(text) {
+  const bytes = new Uint8Array(ask("byteLength", text, "utf8"));
+  let [start, filled] = [0, 0];
+  while (start < text.length) {
+    let end = start + PIECE_BYTES;
+    // A piece does not end between the halves of a surrogate pair.
+    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end -= 1;
+    const piece = encode(text.slice(start, end), "utf8");
+    bytes.set(piece, filled);
+    [start, filled] = [end, filled + piece.length];
+  }
+  return bytes;
+}
 
 /**
  * @param {Uint8Array} bytes
