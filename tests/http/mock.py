@@ -1,7 +1,7 @@
 """A small web server for tests, on a loopback address.
 
 /echo...        the request, as JSON
-/reply...       ?status=, ?type=, ?body= or ?hex=, ?delay= and ?h-NAME= describe the answer
+/reply...       ?status=, ?reason=, ?type=, ?body= or ?hex=, ?delay= and ?h-NAME= shape the answer
 /pages          ?page= (from 0) of ?total=; past the end, an empty list with the status ?end=
 /linked         ?page= of three, each with the URL of the next
 """
@@ -72,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
         seen = Seen(self.command, self.path, headers, body)
         self.server.seen.append(seen)
         status, headers, body = self.server.routes[urlsplit(self.path).path.split("/")[1]](seen)
-        self.send_response_only(status)
+        self.send_response_only(status, seen.query.get("reason"))
         for name, value in [*headers, ("Content-Length", len(body))]:
             self.send_header(name, value)
         self.end_headers()

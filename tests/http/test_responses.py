@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from tests.http.support import CONTINUE, fetch, response
+from tests.http.support import CONTINUE, fetch, pagination, response
 
 JSON = "application/json"
 
@@ -44,6 +44,22 @@ def test_old_versions_split_lists_only_when_asked(server):
     assert fetch(url, 1, responseFormat="string", dataPropertyName="b").json() == [
         {"b": [{"a": 1}]}
     ]
+
+
+def test_a_status_message_is_latin_1(server):
+    [item] = fetch(server.reply("{}", reason="Créé"), options=response(fullResponse=True)).json()
+    assert item["statusMessage"] == "Créé"
+
+
+def test_a_secret_that_is_not_ascii_is_hidden_in_a_failure_s_head(server):
+    secret = "s3cr€t"
+    quoted = secret.encode().decode("latin-1")
+    url = server.reply("[1]", status=401, reason=quoted, headers={"X-Rejected": quoted})
+    credential = ("httpQueryAuth", {"name": "key", "value": secret})
+    options = pagination(paginationMode="responseContainsNextURL", nextURL=url)
+    [item] = fetch(url, credential=credential, options=options, settings=CONTINUE).json()
+    head = item["error"]["response"]
+    assert head["statusText"] == head["headers"]["x-rejected"] == "[hidden]"
 
 
 def test_full_response(server):

@@ -94,7 +94,8 @@ def _leaves(value: js.Value) -> Iterator[str]:
 def _spellings(secret: str) -> set[str]:
     in_json = {json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False)}
     in_php_json = {spelling.replace("/", "\\/") for spelling in in_json}
-    return {secret, quote(secret, safe=""), quote_plus(secret), *in_json, *in_php_json}
+    in_header = secret.encode().decode("latin-1")
+    return {secret, in_header, quote(secret, safe=""), quote_plus(secret), *in_json, *in_php_json}
 
 
 def _basic(credential: Credential) -> Auth:

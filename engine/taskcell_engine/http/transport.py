@@ -100,7 +100,8 @@ class Transport:
         return Response(
             encoded.url,
             answer.status,
-            (answer.reason or "").encode(errors="replace").decode(),
+            # aiohttp reads it as UTF-8. Like the headers, it is Latin-1 to Node.
+            (answer.reason or "").encode(errors="surrogateescape").decode("latin-1"),
             _headers(answer),
             content,
             answer.charset,
