@@ -193,7 +193,7 @@ def test_bytes_of_any_size_arrive_whole_among_text(run, spell):
     code = """
         Math.random = () => 0;
         const files = (await helpers.request()).map((file) => new Uint8Array(file.buffer));
-        const text = '😀'.repeat(100000) + 'gap 0\\ud800';
+        const text = '😀'.repeat(100000) + '<gap 0>\\ud800';
         await helpers.httpRequest(files.map((file) => ({file, text, tail: file.subarray(1)})));
     """
     assert run(code, functions=functions).ok
@@ -201,7 +201,18 @@ def test_bytes_of_any_size_arrive_whole_among_text(run, spell):
         (base64.b64decode(row["file"]["$base64"]), base64.b64decode(row["tail"]["$base64"]))
         for row in sent[0]
     ] == [(file, file[1:]) for file in files]
-    assert {row["text"] for row in sent[0]} == {"😀" * 100_000 + "gap 0\ufffd"}
+    assert {row["text"] for row in sent[0]} == {"😀" * 100_000 + "<gap 0>\ufffd"}
+
+
+def test_large_bytes_stay_with_their_keys_in_any_order(run):
+    sent = []
+    code = """
+        const files = {1: Buffer.alloc(200000, 1), 2: Buffer.alloc(200000, 2)};
+        await helpers.request(new Proxy(files, {ownKeys: () => ['2', '1']}));
+    """
+    assert run(code, functions={"helpers.request": sent.append}).ok
+    got = {key: set(base64.b64decode(file["$base64"])) for key, file in sent[0].items()}
+    assert got == {"1": {1}, "2": {2}}
 
 
 def test_a_file_that_fills_a_fifth_of_the_memory_can_be_read_and_written(run):

@@ -12,8 +12,8 @@ const HELPERS = [
   "request",
   "setBinaryDataBuffer",
 ];
-/** Stands in JSON for large bytes. No data can foresee it. */
-const GAP = `gap ${ask("now")}`;
+/** Around the index that stands in JSON for large bytes. No data can foresee it. */
+const GAP = `<gap ${ask("now")}>`;
 
 /**
  * An object that has a method by every name.
@@ -50,8 +50,7 @@ function packBytes(value, large) {
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) {
     const bytes = viewBytes(value);
     if (bytes.length <= PIECE_BYTES) return { $base64: decode(bytes, "base64") };
-    large.push(bytes);
-    return { $base64: GAP };
+    return { $base64: GAP + (large.push(bytes) - 1) + GAP };
   }
   const tag = value[Symbol.toStringTag];
   if (tag === "URLSearchParams") return String(value);
@@ -69,8 +68,8 @@ function packBytes(value, large) {
 function jsonPieces(args) {
   /** @type {Uint8Array[]} */
   const large = [];
-  const [first, ...rest] = String(serialise(packBytes(args, large))).split(GAP);
-  return [first, ...rest.flatMap((json, index) => [...base64Pieces(large[index]), json])];
+  const parts = String(serialise(packBytes(args, large))).split(GAP);
+  return parts.flatMap((part, place) => (place % 2 ? [...base64Pieces(large[+part])] : part));
 }
 
 /** @type {(key: string, value: any) => unknown} */
