@@ -184,3 +184,17 @@ def test_timers_and_microtasks_run_in_order(run):
 )
 def test_console(run, code, logs):
     assert run(code).logs == logs
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "Buffer.from('v'.repeat(200_000))",
+        "Buffer.isEncoding('base64url')",
+        "require('node:crypto').createCipheriv('aes-128-gcm', Buffer.alloc(16), Buffer.alloc(12))",
+        "await crypto.subtle.digest('SHA-256', new Uint8Array(1))",
+        "console.group(); console.log('text')",
+    ],
+)
+def test_the_platform_leaves_the_last_match_alone(run, call):
+    assert run(f"/(.+)=/.test('name=value'); {call}; return RegExp.$1").value == "name"

@@ -6,6 +6,7 @@ const CHUNK_BYTES = 8192;
 /** More is converted a piece at a time, or a file's copies would fill the cell. A multiple of 3. */
 export const PIECE_BYTES = 3 << 15;
 const PIECE_DIGITS = (PIECE_BYTES / 3) * 4;
+const UTF8_NAMES = ["utf8", "utf-8"];
 
 /** @param {Uint8Array} bytes */
 export function toLatin1(bytes) {
@@ -30,7 +31,9 @@ export function fromLatin1(text) {
  * @param {BufferEncoding} encoding
  */
 export function encode(text, encoding) {
-  if (text.length > PIECE_BYTES && /^utf-?8$/i.test(encoding)) return longUtf8(text);
+  // A regular expression would change the script's `RegExp.$1`.
+  const isLongUtf8 = text.length > PIECE_BYTES && UTF8_NAMES.includes(encoding.toLowerCase());
+  if (isLongUtf8) return longUtf8(text);
   return fromLatin1(ask("recode", text, encoding, "latin1"));
 }
 

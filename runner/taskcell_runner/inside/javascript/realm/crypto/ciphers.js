@@ -2,7 +2,7 @@
 import { call } from "./keys.js";
 import { NoStream } from "./no-stream.js";
 
-const AUTHENTICATING = /gcm|ccm|ocb|poly1305/i;
+const AUTHENTICATING = ["gcm", "ccm", "ocb", "poly1305"];
 
 class Cipher extends NoStream {
   #id;
@@ -17,7 +17,8 @@ class Cipher extends NoStream {
   constructor(decrypts, args) {
     super();
     this.#id = call("openCipher", decrypts, ...args);
-    this.#makesTag = !decrypts && AUTHENTICATING.test(String(args[0]));
+    const name = String(args[0]).toLowerCase();
+    this.#makesTag = !decrypts && AUTHENTICATING.some((mode) => name.includes(mode));
   }
 
   /** @param {unknown[]} args */

@@ -70,7 +70,8 @@ export const subtle = {
   /** @type {(algorithm: string | { name: string }, data: unknown) => Promise<ArrayBuffer>} */
   async digest(algorithm, data) {
     const name = typeof algorithm === "string" ? algorithm : algorithm.name;
-    return fromLatin1(ask("hash", name.replace(/^SHA-/i, "sha"), toLatin1(viewBytes(data)))).buffer;
+    const nodeName = name.toLowerCase().replace("sha-", "sha");
+    return fromLatin1(ask("hash", nodeName, toLatin1(viewBytes(data)))).buffer;
   },
 };
 

@@ -25,7 +25,7 @@ Object.assign(Buffer, {
     typeof value === "string" ? ask("byteLength", value, orUtf8(encoding)) : byteLength(value),
 
   /** @param {string} encoding */
-  isEncoding: (encoding) => /^base64url$/i.test(encoding) || isEncoding(encoding),
+  isEncoding: (encoding) => String(encoding).toLowerCase() === "base64url" || isEncoding(encoding),
 });
 
 const { write } = Buffer.prototype;

@@ -30,7 +30,7 @@ function isPlain(value) {
 function log(...args) {
   if (room < 0) return;
   const text = format(args);
-  const line = indentation ? text.replace(/^/gm, indentation) : text;
+  const line = indentation ? indentation + text.replaceAll("\n", `\n${indentation}`) : text;
   ask("log", line.slice(0, room));
   room -= Math.max(line.length, SHORTEST_LINE);
   if (room < 0) ask("log", "[the script printed too much, and the rest is left out]");

@@ -43,7 +43,7 @@ function asCommonJs(bundle) {
 }
 
 /** @param {string} request */
-const withoutScheme = (request) => request.replace(/^node:/, "");
+const withoutScheme = (request) => (request.startsWith("node:") ? request.slice(5) : request);
 
 /** @param {string} name */
 function refusal(name) {

@@ -39,7 +39,8 @@ export class TextEncoderStream extends TransformStream {
     /** @param {unknown} chunk */
     function encodeWholeCharacters(chunk) {
       const text = halfCharacter + chunk;
-      halfCharacter = /[\ud800-\udbff]$/.exec(text)?.[0] ?? "";
+      const last = text.slice(-1);
+      halfCharacter = last >= "\ud800" && last <= "\udbff" ? last : "";
       return encoder.encode(text.slice(0, text.length - halfCharacter.length));
     }
     super(converter(encodeWholeCharacters, () => encoder.encode(halfCharacter)));
