@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 from sqlalchemy import Connection
@@ -11,6 +12,9 @@ from taskcell_engine.store.database import Database
 from taskcell_engine.store.records import Superseded
 
 _LINGER_SECONDS = 0.004
+# A commit of this many writes shows that more are on their way.
+_CROWD = 6
+_SECONDS_A_WRITE, _MAX_GATHER_SECONDS = 0.0008, 0.008
 
 Result = TypeVar("Result")
 # It may be run again after a rollback, and may raise `Superseded` only before it has written.
@@ -25,6 +29,7 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "store")
         self._pending: list[tuple[Write[Any], asyncio.Future[Any]]] = []
         self._flushing: asyncio.Task[None] | None = None
+        self._expected, self._has_gathered = 0, asyncio.Event()
 
     def submit(self, write: Write[Result], *, can_wait: bool = False) -> asyncio.Future[Result]:
         """Done once the write is on disk. Cancelling the future does not call the write off.
@@ -34,6 +39,8 @@ class Writer:
         loop = asyncio.get_running_loop()
         future: asyncio.Future[Result] = loop.create_future()
         self._pending.append((write, future))
+        if len(self._pending) == self._expected:
+            self._has_gathered.set()
         if can_wait:
             loop.call_later(_LINGER_SECONDS, self._flush_unless_done, future)
         else:
@@ -68,7 +75,18 @@ class Writer:
                     future.set_exception(outcome)
                 else:
                     future.set_result(outcome)
+            if len(group) >= _CROWD:
+                await self._gather(len(group))
         self._flushing = None
+
+    async def _gather(self, count: int) -> None:
+        """Wait briefly for as many writes again. Work that moves in batches takes less CPU."""
+        self._expected = count
+        self._has_gathered.clear()
+        if len(self._pending) < count:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(count * _SECONDS_A_WRITE, _MAX_GATHER_SECONDS)):
+                    await self._has_gathered.wait()
 
     def _commit(self, writes: list[Write[object]]) -> list[object]:
         outcomes: list[object] = []
