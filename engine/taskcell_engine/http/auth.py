@@ -1,18 +1,18 @@
 """What a credential adds to a request, where it may go, and how it is kept out of sight."""
 
 import base64
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
 
 from taskcell_engine import js_json
 from taskcell_engine.expressions import js
 from taskcell_engine.header_syntax import TOKEN
 from taskcell_engine.http.credentials import Credential
 from taskcell_engine.http.encoding import encode_query
+from taskcell_engine.http.spellings import spellings
 from taskcell_engine.http.urls import Url, host_matches
 from taskcell_engine.items import JsonObject
 
@@ -68,8 +68,8 @@ class Auth:
         values = [*self.passwords, *_leaves([self.headers, self.query, self.body])]
         # A server may quote the token of `Bearer TOKEN` alone.
         secrets = {part for value in values for part in (value, *value.split()[-1:]) if part}
-        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        longest_first = sorted(spellings, key=len, reverse=True)
+        quoted = {spelling for secret in secrets for spelling in spellings(secret)}
+        longest_first = sorted(quoted, key=len, reverse=True)
         return re.compile("|".join(map(re.escape, longest_first))) if secrets else None
 
 
@@ -89,13 +89,6 @@ def _leaves(value: js.Value) -> Iterator[str]:
             yield from _leaves(child)
     elif value is not None and not isinstance(value, bool):
         yield js.to_string(value)
-
-
-def _spellings(secret: str) -> set[str]:
-    in_json = {json.dumps(secret, ensure_ascii=ascii)[1:-1] for ascii in (True, False)}
-    in_php_json = {spelling.replace("/", "\\/") for spelling in in_json}
-    in_header = secret.encode().decode("latin-1")
-    return {secret, in_header, quote(secret, safe=""), quote_plus(secret), *in_json, *in_php_json}
 
 
 def _basic(credential: Credential) -> Auth:
