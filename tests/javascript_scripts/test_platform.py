@@ -196,5 +196,5 @@ def test_console(run, code, logs):
         "console.group(); console.log('text')",
     ],
 )
-def test_the_platform_leaves_the_last_match_alone(run, call):
+def test_common_calls_leave_the_last_match_alone(run, call):
     assert run(f"/(.+)=/.test('name=value'); {call}; return RegExp.$1").value == "name"
