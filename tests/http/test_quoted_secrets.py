@@ -2,11 +2,13 @@
 
 import html
 import json
+import random
 import re
 from urllib.parse import quote, quote_plus
 
 import pytest
 
+from taskcell_engine.http.auth import Auth
 from tests.http.support import CONTINUE, fetch
 
 READINGS = ["utf-8", "latin-1", "cp1252"]
@@ -21,6 +23,11 @@ ESCAPES = {
     "form": quote_plus,
     ".net form": lambda text: re.sub("%..", lambda m: m[0].lower(), quote_plus(text)),
     "html": html.escape,
+    "gson": lambda text: json.dumps(text).replace("=", "\\u003d").replace("&", "\\u0026"),
+    "partly escaped url": lambda text: quote(text, safe="!'()*="),
+    "php html": lambda text: html.escape(text).replace("&#x27;", "&#039;").replace("ä", "&auml;"),
+    "xml": lambda text: html.escape(text).replace("&#x27;", "&apos;"),
+    "ascii html": lambda text: html.escape(text).encode("ascii", "xmlcharrefreplace").decode(),
 }
 
 
@@ -44,3 +51,14 @@ def test_a_secret_s_bytes_are_hidden_in_a_page_that_claims_to_be_latin_1(server)
     secret = "KEY€Á-TAIL"
     shown = message(server, secret, f"Bad key {secret}.", "text/html; charset=iso-8859-1")
     assert "Bad key [hidden]." in shown
+
+
+@pytest.mark.parametrize("escape", ESCAPES)
+def test_no_part_of_a_random_secret_is_left(escape):
+    pieces = [*"aZ5 \t\\\"'/+&=%<!;ä€😀", "%25", "&amp;", "\\\\"]
+    chance = random.Random(7)
+    for _ in range(40):
+        secret = "KEY" + "".join(chance.choices(pieces, k=chance.randrange(8))) + "!"
+        secret += chance.choice(pieces).strip()
+        shown = Auth(passwords=(secret,)).hide(ESCAPES[escape](secret))
+        assert shown in ("[hidden]", '"[hidden]"'), secret

@@ -68,9 +68,9 @@ class Auth:
         values = [*self.passwords, *_leaves([self.headers, self.query, self.body])]
         # A server may quote the token of `Bearer TOKEN` alone.
         secrets = {part for value in values for part in (value, *value.split()[-1:]) if part}
-        quoted = {spelling for secret in secrets for spelling in spellings(secret)}
-        longest_first = sorted(quoted, key=len, reverse=True)
-        return re.compile("|".join(map(re.escape, longest_first))) if secrets else None
+        longest_first = sorted(secrets, key=len, reverse=True)
+        patterns = [pattern for secret in longest_first for pattern in spellings(secret)]
+        return re.compile("|".join(patterns)) if patterns else None
 
 
 def check_header_names(headers: JsonObject, credential: Credential) -> None:
